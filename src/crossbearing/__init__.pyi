@@ -1,0 +1,5 @@
+from .arrays.geometry import Array as Array
+from .arrays.geometry import uca as uca
+from .arrays.geometry import ula as ula
+from .arrays.geometry import ura as ura
+from .errors import InputError as InputError

@@ -1,0 +1,1 @@
+"""Geometry, steering, calibration and ambiguities. Knows nothing of data."""

@@ -1,0 +1,1 @@
+"""Cramér-Rao bounds, which also give the error bars."""

@@ -1,0 +1,1 @@
+"""IQML and the subspace and beamforming baselines."""

@@ -1,0 +1,1 @@
+"""What every compiled kernel stands on: vector arithmetic, scratch memory and threads."""

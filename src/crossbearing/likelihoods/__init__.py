@@ -1,0 +1,1 @@
+"""One file a signal model: each scores many candidates, and never chooses them."""

@@ -1,0 +1,5 @@
+"""Sizes past which input is refused at once."""
+
+MAX_SENSORS = 4096
+MAX_SOURCES = 64
+MAX_GRID_POINTS = 4_000_000
