@@ -1,0 +1,3 @@
+from crossbearing.cli import main
+
+main()

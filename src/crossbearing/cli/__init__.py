@@ -1,0 +1,5 @@
+"""The command line. Commands import what is heavy when they run, so that ``--help`` is quick."""
+
+from crossbearing.cli.app import main
+
+__all__ = ["main"]
