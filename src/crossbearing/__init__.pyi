@@ -2,6 +2,12 @@ from .arrays.geometry import Array as Array
 from .arrays.geometry import uca as uca
 from .arrays.geometry import ula as ula
 from .arrays.geometry import ura as ura
+from .bounds.general import Bound as Bound
+from .bounds.general import crb as crb
 from .errors import InputError as InputError
+from .estimation.narrowband import estimate as estimate
+from .estimation.narrowband import estimate_covariance as estimate_covariance
+from .estimation.result import Estimate as Estimate
+from .search.cross_entropy import CrossEntropy as CrossEntropy
 from .studies.simulation import Simulation as Simulation
 from .studies.simulation import simulate as simulate

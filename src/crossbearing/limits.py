@@ -3,3 +3,4 @@
 MAX_SENSORS = 4096
 MAX_SOURCES = 64
 MAX_GRID_POINTS = 4_000_000
+MAX_COUNTED = 32  # sources found without being asked for

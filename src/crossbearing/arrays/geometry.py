@@ -125,7 +125,9 @@ def ula(sensors: int, spacing: float = 0.5, *, unit: Unit = "wavelength") -> Arr
     return Array(positive_number("spacing", spacing) * index, unit)
 
 
-def uca(sensors: int, radius: float, *, clockwise: bool = False, unit: Unit = "wavelength") -> Array:
+def uca(
+    sensors: int, radius: float, *, clockwise: bool = False, unit: Unit = "wavelength"
+) -> Array:
     """A uniform circle in the x-y plane with its first sensor on +x, as seen from above."""
     index = np.arange(whole_number("sensors", sensors, 2, MAX_SENSORS))
     azimuth_deg = (-360 if clockwise else 360) * index / sensors

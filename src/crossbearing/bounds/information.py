@@ -1,0 +1,73 @@
+"""Fisher information of the directions, and its inverse. Kernels."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.region import Region
+from crossbearing.compiled.intrinsics import lane, maximum
+from crossbearing.compiled.jit import kernel
+from crossbearing.compiled.lanes import LaneArray, Lanes
+from crossbearing.compiled.linalg import cholesky, inner, solve
+from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes, reals
+from crossbearing.likelihoods.subspace import Observation, Subspace, derivatives, source_matrix
+
+_SINGULAR = 1e-13
+
+
+@kernel
+def invert_diagonal(
+    information: NDArray[np.float64], variances: NDArray[np.float64], scratch: Scratch
+) -> None:
+    """The diagonal of the inverse of a lower triangle, which is spoilt; infinite where singular."""
+    count = len(information)
+    column, scratch = reals(scratch, count)
+    for p in range(count):
+        variances[p] = information[p, p]
+    cholesky(information, _SINGULAR)
+    for p in range(count):
+        for q in range(count):
+            column[q] = p == q
+        solve(information, column)
+        known = 0.0 < column[p] * variances[p] < 1e-2 / _SINGULAR and variances[p] > 1e-100
+        variances[p] = column[p] if known else math.inf
+
+
+@kernel
+def direction_variances(
+    seen: Observation,
+    region: Region,
+    candidates: LaneArray,
+    span: Subspace,
+    noise: Lanes,
+    stochastic: bool,
+    variances: NDArray[np.float64],
+    scratch: Scratch,
+) -> None:
+    """The bound on each angle of lane 0, along its tangent.
+
+    The information is 2N/σ² Re(Dᴴ P⊥ D ⊙ Fᵀ) (Stoica and Nehorai). F is the sources' covariance P
+    for deterministic signals and P Aᴴ R⁻¹ A P for Gaussian ones: T diag(f) Tᴴ, with f = λ - σ² or
+    (λ - σ²)² / λ.
+    """
+    sources, sensors = span.steering.shape
+    count = sources * region.angles
+    factors, scratch = real_lanes(scratch, sources)
+    rates, scratch = real_lanes(scratch, (count, sensors))
+    outside, scratch = complex_lanes(scratch, (count, sensors))
+    square, scratch = complex_lanes(scratch, (2, count, sources))
+    information, scratch = reals(scratch, (count, count))
+    inside, F = square[0], square[1, :sources]
+    for i in range(sources):
+        signal = maximum(span.values[i] - noise, 0.0)
+        factors[i] = 2.0 * seen.snapshots * signal / noise
+        if stochastic:
+            factors[i] *= signal / (signal + noise)
+    source_matrix(span, factors, F)
+    derivatives(seen, region, candidates, span, rates, outside, inside)
+    for p in range(count):
+        for q in range(p + 1):
+            entry = inner(outside[p], outside[q]) * F[p // region.angles, q // region.angles]
+            information[p, q] = lane(entry.real, 0)
+    invert_diagonal(information, variances, scratch)

@@ -1,0 +1,101 @@
+"""How kernels are compiled: the same options everywhere, and a disk cache that is never stale."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numba
+from numba.extending import overload, register_jitable
+
+from crossbearing.compiled.scratch import Scratch, with_scratch
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels never allocate, so they do without reference counts. Division follows IEEE 754.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Make `function` callable from compiled code."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """A `kernel` so small that it is always copied into its caller."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def implements(operation: Callable[..., Any], owner: type) -> Callable[[Function], Function]:
+    """Make a kernel the body of `operation` when its first argument is the NamedTuple `owner`.
+
+    The choice is made at compile time, so it costs nothing and the result can be cached on disk.
+    """
+
+    def register(function: Function) -> Function:
+        @functools.wraps(function)
+        def choose(first: Any, *_: Any) -> Any:
+            return function if getattr(first, "instance_class", None) is owner else None
+
+        overload(operation, jit_options=_OPTIONS, strict=False)(choose)
+        return function
+
+    return register
+
+
+def _entry(function: Function, module: str) -> Function:
+    """Compile `function` on its first call from Python, cache it, and run it without the GIL."""
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
+        compiled.enable_caching()
+        # Numba watches only the entry's own file, and would miss a change to a callee.
+        compiled._cache._cache_file._source_stamp = _digest(module)
+    return compiled
+
+
+_body: Any = None
+
+
+def _each(scratch: Scratch, blocks: int, *arguments: Any) -> None:
+    for block in range(blocks):
+        _body(block, scratch, *arguments)
+
+
+class PerBlock:
+    """Decorates ``function(block, scratch, *arguments)``, which fills one block's rows of outputs.
+
+    Calling the result with ``(blocks, *arguments)`` runs it on each block in turn.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self.function = function
+        self.compiled = _entry(self.bound(_each), function.__module__)
+
+    def bound(self, driver: Callable[..., None]) -> Callable[..., None]:
+        """A copy of `driver` whose `_body` is this function. A closure could not be cached."""
+        names = {**driver.__globals__, "_body": kernel(self.function)}
+        copy = FunctionType(driver.__code__, names)
+        copy.__qualname__ = f"{self.function.__module__}.{self.function.__name__}"
+        return copy
+
+    def __call__(self, blocks: int, *arguments: Any) -> None:
+        with_scratch(self.compiled, blocks, *arguments)
+
+
+@functools.cache
+def _digest(root: str) -> str:
+    """A hash of module `root` and of every module of ours that it takes names from."""
+    names, waiting = {root}, [root]
+    while waiting:
+        for value in vars(sys.modules[waiting.pop()]).values():
+            name = getattr(inspect.getmodule(value), "__name__", "")
+            if name.startswith("crossbearing.") and name not in names:
+                names.add(name)
+                waiting.append(name)
+    sources = (Path(inspect.getfile(sys.modules[name])).read_bytes() for name in sorted(names))
+    return hashlib.sha256(b"".join(sources)).hexdigest()

@@ -1,0 +1,110 @@
+"""MUSIC, root-MUSIC, ESPRIT, Bartlett and Capon under the same call and result."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.aliases import PHASE_TOLERANCE
+from crossbearing.arrays.chart import Chart
+from crossbearing.arrays.grid import Grid
+from crossbearing.arrays.region import Manifold, Region
+from crossbearing.classical import subspace
+from crossbearing.compiled.jit import PerBlock
+from crossbearing.compiled.scratch import Scratch, reals
+from crossbearing.errors import InputError, whole_number
+from crossbearing.estimation.assessment import Fit, assess
+from crossbearing.estimation.lines import as_points, in_order, refuse_sector, uniform_line
+from crossbearing.estimation.problem import Data, Problem
+from crossbearing.estimation.statistics import Statistics
+from crossbearing.likelihoods.plane_waves import PlaneWaves, beamform
+from crossbearing.likelihoods.subspace import observe
+from crossbearing.search.peaks import highest_peaks
+
+Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
+
+_SHARPNESS = 1e4  # in place of the snapshot count: how closely a peak is located
+
+
+def run_solver(
+    solver: Callable[[Complexes, int], Floats],
+    problem: Problem,
+    statistics: Statistics,
+    _: Data,
+    sources: int,
+) -> Fit:
+    """A method that solves for the phase steps along a uniform line."""
+    refuse_sector(problem.chart, problem.method)
+    order, spacing = uniform_line(problem.chart, problem.method)
+    covariance = _averaged_line(problem, in_order(statistics.covariance, order), sources)
+    return assess(problem, statistics, as_points(solver(covariance, sources) / spacing))
+
+
+def run_spectrum(
+    form: Callable[[Complexes, int], Complexes],
+    problem: Problem,
+    statistics: Statistics,
+    _: Data,
+    sources: int,
+) -> Fit:
+    """A method that takes the highest peaks of aᴴ C a. There may be fewer than `sources`."""
+    chart, covariance, manifold = problem.chart, statistics.covariance, problem.chart.manifold
+    if problem.subarray is not None:
+        order, _spacing = uniform_line(chart, "subarray")
+        covariance = _averaged_line(problem, in_order(covariance, order), sources)
+        manifold = Manifold(manifold.positions[order[: problem.subarray]], manifold.evenly_spaced)
+    elif problem.forward_backward:
+        covariance = subspace.forward_backward(covariance, _opposites(chart))
+    forms = np.ascontiguousarray(form(covariance, sources))
+    points, steps = np.full((len(forms), sources, 3), np.nan), np.zeros(len(forms), np.int64)
+    weights = problem.equal_weights[0, : forms.shape[-1]]
+    _peaks(len(forms), manifold, chart.region, chart.grid, forms, weights, points, steps)
+    return assess(problem, statistics, points, steps)
+
+
+def _averaged_line(problem: Problem, covariance: Complexes, sources: int) -> Complexes:
+    if problem.subarray is not None:
+        length = whole_number("subarray", problem.subarray, sources + 1, covariance.shape[-1])
+        covariance = subspace.smoothed(covariance, length)
+    if problem.forward_backward:
+        covariance = subspace.forward_backward(covariance, np.arange(covariance.shape[-1])[::-1])
+    return covariance
+
+
+@functools.lru_cache(maxsize=32)
+def _opposites(chart: Chart) -> NDArray[np.intp]:
+    """For each sensor, the one across the array's centre from it."""
+    positions = chart.manifold.positions
+    along = np.argsort(positions @ [1, math.e, math.pi**2])
+    opposite = along[::-1][np.argsort(along)]
+    if abs(positions + positions[opposite]).max() > PHASE_TOLERANCE:
+        raise InputError(
+            "forward-backward averaging needs an array that is symmetric about its centre; "
+            'the default method "sml" handles coherent sources on any geometry'
+        )
+    return opposite
+
+
+@PerBlock
+def _peaks(
+    block: int,
+    scratch: Scratch,
+    manifold: Manifold,
+    region: Region,
+    grid: Grid,
+    forms: Complexes,
+    weights: Floats,
+    points: Floats,
+    steps: NDArray[np.int64],
+) -> None:
+    """For one source, (9) falls as aᴴ C a rises, so its valleys are the spectrum's peaks."""
+    seen = observe(manifold, forms[block], weights, _SHARPNESS)
+    if seen.power > 0.0:
+        beam, scratch = reals(scratch, grid.towards.shape[1])
+        beamform(seen, grid, beam, scratch)
+        steps[block] = highest_peaks(
+            PlaneWaves(seen, False, beam), region, grid, points[block], scratch
+        )

@@ -1,0 +1,71 @@
+"""The methods `sml` and `dml`: the global search over the plane-wave likelihoods."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.grid import Grid
+from crossbearing.arrays.region import Manifold, Region
+from crossbearing.compiled.jit import PerBlock
+from crossbearing.compiled.scratch import Scratch, reals
+from crossbearing.estimation.assessment import Fit, assess
+from crossbearing.estimation.problem import Problem
+from crossbearing.estimation.statistics import Statistics
+from crossbearing.likelihoods.plane_waves import PlaneWaves, beamform
+from crossbearing.likelihoods.subspace import observe
+from crossbearing.search.maximise import Effort, maximise
+
+Floats = NDArray[np.float64]
+
+
+def search(
+    problem: Problem, statistics: Statistics, sources: int, weights: Floats | None = None
+) -> Fit:
+    """The most likely `sources` directions, for a covariance already multiplied by any `weights`."""
+    blocks, chart = len(statistics.scale), problem.chart
+    points, steps = np.empty((blocks, sources, 3)), np.zeros(blocks, np.int64)
+    if sources > 0:
+        _search(
+            blocks,
+            chart.manifold,
+            chart.region,
+            chart.grid,
+            statistics.covariance,
+            problem.equal_weights if weights is None else weights,
+            problem.snapshots,
+            problem.method != "dml",
+            problem.seed,
+            points,
+            steps,
+        )
+    return assess(problem, statistics, points, steps, weights)
+
+
+@PerBlock
+def _search(
+    block: int,
+    scratch: Scratch,
+    manifold: Manifold,
+    region: Region,
+    grid: Grid,
+    covariances: NDArray[np.complex128],
+    weights: Floats,
+    snapshots: float,
+    stochastic: bool,
+    seed: int,
+    points: Floats,
+    steps: NDArray[np.int64],
+) -> None:
+    seen = observe(manifold, covariances[block], weights[min(block, len(weights) - 1)], snapshots)
+    if seen.power > 0.0:
+        beam, scratch = reals(scratch, grid.towards.shape[1])
+        beamform(seen, grid, beam, scratch)
+        model = PlaneWaves(seen, stochastic, beam)
+        steps[block] = maximise(
+            model,
+            region,
+            grid,
+            Effort(2, 3.0, 6.0, 3.0, 0, 4, 32, 2, 1.5, 30, 2),
+            seed,
+            points[block],
+            scratch,
+        )

@@ -1,0 +1,58 @@
+"""The method table. A new method is one file and one row here, and its name in `names`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from crossbearing.classical import subspace
+from crossbearing.estimation import baselines, paper
+from crossbearing.estimation.assessment import COUNT, Fit
+from crossbearing.estimation.batches import merge
+from crossbearing.estimation.counting import count_and_search
+from crossbearing.estimation.maximum_likelihood import search
+from crossbearing.estimation.problem import Data, Problem
+from crossbearing.estimation.sensors import robust_search
+from crossbearing.estimation.statistics import Statistics
+
+
+class Method(NamedTuple):
+    run: Callable[[Problem, Statistics, Data, int], Fit]
+    options: tuple[str, ...] = ()  # those that only some methods take
+    needs_snapshots: bool = False
+    effort: float = 1.0  # rough time beside the default's
+
+
+_SAMPLING, _AVERAGING = ("search", "history"), ("forward_backward", "subarray")
+
+TABLE = {
+    "sml": Method(lambda problem, statistics, _, count: robust_search(problem, statistics, count)),
+    "dml": Method(lambda problem, statistics, _, count: search(problem, statistics, count)),
+    "ce-ml": Method(paper.run_ce_ml, _SAMPLING, needs_snapshots=True, effort=40),
+    "ce-ppml": Method(paper.run_ce_ppml, _SAMPLING, effort=40),
+    "iqml": Method(paper.run_iqml, ("search",)),
+    "music": Method(partial(baselines.run_spectrum, subspace.music_form), _AVERAGING),
+    "root-music": Method(partial(baselines.run_solver, subspace.root_music), _AVERAGING),
+    "esprit": Method(partial(baselines.run_solver, subspace.esprit), _AVERAGING),
+    "bartlett": Method(partial(baselines.run_spectrum, subspace.bartlett_form), _AVERAGING),
+    "capon": Method(partial(baselines.run_spectrum, subspace.capon_form), _AVERAGING),
+}
+
+
+def fit_blocks(problem: Problem, statistics: Statistics, data: Data) -> Fit:
+    """Run the problem's method, on as many sources as `sml` counts if their number is not given."""
+    method = TABLE[problem.method]
+    if problem.sources is not None:
+        return method.run(problem, statistics, data, problem.sources)
+    counted = count_and_search(replace(problem, method="sml"), statistics)
+    if problem.method == "sml":
+        return counted
+    counts = counted.summary[:, COUNT].astype(int)
+    parts = [(np.arange(len(counts)), counted)]
+    for count in np.unique(counts[counts > 0]).tolist():
+        rows = np.flatnonzero(counts == count)
+        chosen = None if data is None else data[rows]
+        parts.append((rows, method.run(problem, statistics.take(rows), chosen, count)))
+    return merge(parts, len(counts))

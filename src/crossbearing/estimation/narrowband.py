@@ -1,0 +1,190 @@
+"""The entry points for narrowband data."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from crossbearing.arrays.chart import Sector
+from crossbearing.arrays.geometry import Array
+from crossbearing.compiled.threads import in_spans
+from crossbearing.errors import InputError, whole_number
+from crossbearing.estimation import statistics
+from crossbearing.estimation.assessment import Fit
+from crossbearing.estimation.batches import merge
+from crossbearing.estimation.methods import TABLE, fit_blocks
+from crossbearing.estimation.problem import Problem
+from crossbearing.estimation.report import report
+from crossbearing.estimation.result import Estimate
+from crossbearing.estimation.validation import blocks_of, gains_of, pose, refuse_block
+from crossbearing.search.cross_entropy import CrossEntropy
+
+
+def estimate(
+    data: ArrayLike,
+    array: Array,
+    sources: int | None = None,
+    *,
+    method: str = "sml",
+    azimuth_deg: Sector = None,
+    elevation_deg: Sector = None,
+    frequency: float | None = None,
+    speed: float | None = None,
+    calibration: Any = None,
+    forward_backward: bool = False,
+    subarray: int | None = None,
+    search: CrossEntropy | None = None,
+    history: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
+) -> Estimate:
+    """Find the directions of narrowband plane waves: y(n) = A x(n) + w(n), equation (1).
+
+    A sensor at p sees phase exp(+j 2π p·u / λ), with u pointing at the source. Azimuth runs
+    counter-clockwise from +x, and elevation up from the x-y plane.
+
+    Parameters
+    ----------
+    data : array_like
+        Complex samples ``(..., sensors, snapshots)``. Leading axes are independent blocks.
+    array : Array
+    sources : int, optional
+        Fewer than the sensors. Counted from the likelihood when omitted.
+    method : str
+        "sml" and "dml" are the global maxima of the Gaussian-signal likelihood and of (9).
+        "ce-ml", "ce-ppml" and "iqml" are the paper's. "music", "root-music", "esprit", "bartlett"
+        and "capon" are baselines.
+    azimuth_deg, elevation_deg : float or (float, float), optional
+        A number fixes the angle and a pair bounds it. By default every direction that the
+        geometry can tell apart is searched.
+    frequency, speed : float, optional
+        Hz and m/s, for an array in metres. The speed defaults to light's.
+    calibration : Calibration or array_like, optional
+        Each channel is divided by its complex gain.
+    forward_backward : bool
+        Baselines: average the covariance with its mirror image.
+    subarray : int, optional
+        Baselines on a uniform line: smooth over subarrays of this many sensors.
+    search : CrossEntropy, optional
+        The paper's methods: U, ρ, α, η and the iteration limit.
+    history : bool
+        "ce-ml" and "ce-ppml": keep the course of the search.
+    seed : int
+        A block's result depends on its data and this alone.
+    threads : int, optional
+        For a batch. By default, one a processor.
+    device : {"cpu", "cuda"}
+
+    Returns
+    -------
+    Estimate
+
+    Raises
+    ------
+    InputError
+        For input that cannot be used. In a batch, a bad block gets NaN and a status instead.
+    """
+    blocks = blocks_of(data, array, "data", "snapshots")
+    problem = _posed(
+        (
+            array,
+            sources,
+            blocks.shape[-1],
+            method,
+            azimuth_deg,
+            elevation_deg,
+            frequency,
+            speed,
+            seed,
+        ),
+        forward_backward=forward_backward,
+        subarray=subarray,
+        search=search,
+        history=history,
+    )
+    return _run(problem, blocks, "data", calibration, threads, device)
+
+
+def estimate_covariance(
+    covariance: ArrayLike,
+    array: Array,
+    sources: int | None = None,
+    *,
+    snapshots: float | None = None,
+    method: str = "sml",
+    azimuth_deg: Sector = None,
+    elevation_deg: Sector = None,
+    frequency: float | None = None,
+    speed: float | None = None,
+    calibration: Any = None,
+    forward_backward: bool = False,
+    subarray: int | None = None,
+    search: CrossEntropy | None = None,
+    history: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
+) -> Estimate:
+    """As `estimate`, from a covariance Y Yᴴ / N shaped ``(..., sensors, sensors)``.
+
+    `snapshots` is N, the number of independent samples behind it. Without that, `sources` must be
+    given and the standard errors are NaN.
+    """
+    blocks = blocks_of(covariance, array, "covariance", "sensors")
+    problem = _posed(
+        (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed, seed),
+        forward_backward=forward_backward,
+        subarray=subarray,
+        search=search,
+        history=history,
+    )
+    if TABLE[problem.method].needs_snapshots:
+        raise InputError(
+            f"{problem.method} detects symbols, so it needs snapshots, not a covariance"
+        )
+    return _run(problem, blocks, "covariance", calibration, threads, device)
+
+
+def _posed(common: tuple[Any, ...], **options: Any) -> Problem:
+    try:
+        return pose(*common, **options)
+    except TypeError:  # a list or an array among them cannot be a key of the cache
+        return pose.__wrapped__(*common, **options)
+
+
+def _run(
+    problem: Problem,
+    values: NDArray[Any],
+    name: str,
+    calibration: Any,
+    threads: int | None,
+    device: str,
+) -> Estimate:
+    batch, (sensors, columns) = values.shape[:-2], values.shape[-2:]
+    blocks = values.reshape(-1, sensors, columns)
+    method = TABLE[problem.method]
+    gains = None if calibration is None else gains_of(calibration, sensors)
+    if threads is not None:
+        threads = whole_number("threads", threads, 1, 4096)
+    if device != "cpu":
+        raise InputError(f'device must be "cpu", not {device!r}')
+
+    def work(span: slice) -> tuple[slice, Fit]:
+        data = blocks[span]
+        found = statistics.of_snapshots(data) if name == "data" else statistics.of_covariance(data)
+        if not batch and found.scale[0] == 0:
+            raise refuse_block(values, name)
+        if gains is not None:
+            found = statistics.calibrated(found, gains)
+            data = data / gains[:, None] if method.needs_snapshots else data
+        return span, fit_blocks(problem, found, data if method.needs_snapshots else None)
+
+    if len(blocks) == 1:
+        fit = work(slice(None))[1]
+    else:
+        count = problem.sources or 4
+        scan = len(problem.chart.grid.neighbours) * sensors * (sensors + 8 * count**2)
+        seconds = method.effort * (3e-6 + 2e-10 * scan) + 1e-10 * sensors**2 * columns
+        parts = in_spans(work, len(blocks), seconds, threads)
+        fit = parts[0][1] if len(parts) == 1 else merge(parts, len(blocks))
+    return report(fit, batch, problem.method, problem.chart.symmetry)

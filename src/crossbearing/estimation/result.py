@@ -1,0 +1,132 @@
+"""The result that every estimator returns."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.aliases import Symmetry, others
+from crossbearing.estimation.status import MEANING
+
+Floats = NDArray[np.float64]
+
+_BLOCKS_PRINTED = 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate:
+    """Where the sources are, and how far to trust that. ``fit[i]`` picks blocks from a batch.
+
+    Attributes
+    ----------
+    azimuth_deg, elevation_deg : ndarray
+        ``(..., sources)`` by rising azimuth. NaN pads a block that has fewer sources.
+    azimuth_std_deg, elevation_std_deg : ndarray
+        Standard errors: 0 for an angle that was fixed, NaN if the snapshot count is unknown.
+    power : ndarray
+        Of each source at one sensor, in the data's units squared.
+    count, iterations : int or ndarray
+        One a block, like the next three.
+    noise_power : float or ndarray
+        At one sensor.
+    explained : float or ndarray
+        The share of the power that lies in the fitted directions.
+    status : str or ndarray
+        "ok", or the reason for doubt: a key of `crossbearing.estimation.status.MEANING`.
+    method : str
+    sensor_noise : ndarray or None
+        ``(..., sensors)`` noise powers, infinite for a dead sensor, where they were found to
+        differ; NaN for the other blocks of such a batch.
+    history : ndarray or None
+        ``(..., iterations, 1 + 2 sources)``: the elite score γ, then the means and then the
+        variances of sin θ. NaN after a block's last iteration.
+    symbols : ndarray or None
+        ``(..., sources, snapshots)``, from the methods that detect them.
+    gain, carrier_offset, spread_deg, spread_std_deg : ndarray or None
+        ``(..., sources)``, from the models that have them.
+    """
+
+    azimuth_deg: Floats
+    elevation_deg: Floats
+    azimuth_std_deg: Floats
+    elevation_std_deg: Floats
+    power: Floats
+    count: Any
+    iterations: Any
+    noise_power: Any
+    explained: Any
+    status: Any
+    method: str
+    symmetry: Symmetry | None = None
+    sensor_noise: Floats | None = None
+    history: Floats | None = None
+    symbols: NDArray[Any] | None = None
+    gain: NDArray[np.complex128] | None = None
+    carrier_offset: Floats | None = None
+    spread_deg: Floats | None = None
+    spread_std_deg: Floats | None = None
+
+    @functools.cached_property
+    def _aliases(self) -> Floats:
+        if self.symmetry is None:
+            return np.empty((2, *self.azimuth_deg.shape, 0))
+        return others(self.symmetry, self.azimuth_deg, self.elevation_deg)
+
+    @property
+    def alias_azimuth_deg(self) -> Floats:
+        """``(..., sources, aliases)``: other directions in the sector that fit identically."""
+        return self._aliases[0]
+
+    @property
+    def alias_elevation_deg(self) -> Floats:
+        return self._aliases[1]
+
+    def __getitem__(self, index: Any) -> "Estimate":
+        chosen = np.arange(np.size(self.count)).reshape(np.shape(self.count))[index]
+        changes = {}
+        for field in dataclasses.fields(self):
+            values = getattr(self, field.name)
+            if isinstance(values, np.ndarray):
+                values = values.reshape(self.count.size, *values.shape[self.count.ndim :])[chosen]
+                changes[field.name] = values if values.ndim else values.item()
+        return dataclasses.replace(self, **changes)
+
+    def __repr__(self) -> str:
+        shape = np.shape(self.count)
+        if not shape:
+            return f"{self.method}: {self._describe_block()}"
+        lines = [f"{self.method}: {' x '.join(map(str, shape))} blocks"]
+        for index, _ in zip(np.ndindex(shape), range(_BLOCKS_PRINTED), strict=False):
+            lines.append(f"block {', '.join(map(str, index))}: {self[index]._describe_block()}")
+        if self.count.size > _BLOCKS_PRINTED:
+            lines.append(f"and {self.count.size - _BLOCKS_PRINTED} more")
+        return "\n".join(lines)
+
+    def _describe_block(self) -> str:
+        verdict = self.status if self.status == "ok" else f"{self.status} ({MEANING[self.status]})"
+        if self.count == 0:
+            return verdict
+        plural = "s" * (self.count > 1)
+        lines = [
+            f"{self.count} source{plural}, {self.explained:.0%} of the power explained, {verdict}"
+        ]
+        for k in range(self.count):
+            cells = [
+                _angle("azimuth", self.azimuth_deg[k], self.azimuth_std_deg[k]),
+                _angle("elevation", self.elevation_deg[k], self.elevation_std_deg[k]),
+                f"power {self.power[k]:.3g}",
+            ]
+            if self.spread_deg is not None and self.spread_std_deg is not None:
+                cells.insert(2, _angle("spread", self.spread_deg[k], self.spread_std_deg[k]))
+            images = [f"({az:.2f}°, {el:.2f}°)" for az, el in self._aliases[:, k].T if az == az]
+            if images:
+                cells.append(f"fits equally: {' '.join(images[:3])}{' ...' * (len(images) > 3)}")
+            lines.append("  " + "  ".join(cells))
+        return "\n".join(lines)
+
+
+def _angle(name: str, value: float, error: float) -> str:
+    return f"{name} {value:7.2f}°" + (f" ± {error:.2g}°" if error > 0 else "")

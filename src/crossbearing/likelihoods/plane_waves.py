@@ -1,0 +1,230 @@
+"""Point sources with unknown signals in white noise, on any geometry.
+
+With N snapshots, M sensors and D sources, and λ and σ² as in `subspace`, the costs are
+
+- deterministic signals, equation (9):  N M log tr(P⊥ R)
+- Gaussian signals of any covariance:   N (Σᵢ log max(λᵢ, σ²) + (M - D) log σ²)
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.grid import Grid, grid_vector
+from crossbearing.arrays.region import LINE, Region, bend, phase, steer, vector
+from crossbearing.compiled.elementary import log
+from crossbearing.compiled.intrinsics import (
+    abs2,
+    conj,
+    lane,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
+from crossbearing.compiled.jit import implements, kernel
+from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
+from crossbearing.compiled.linalg import combine, inner, multiply
+from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes, real_lanes, reals
+from crossbearing.likelihoods import protocol
+from crossbearing.likelihoods.subspace import (
+    NOISE_FLOOR,
+    Observation,
+    decompose,
+    derivatives,
+    new_subspace,
+    noise_power,
+    residual,
+    source_matrix,
+    surprise,
+)
+
+_TOO_NEAR = 1e-5  # share of a grid point's steering energy outside the span of the held sources
+
+
+class PlaneWaves(NamedTuple):
+    seen: Observation
+    stochastic: bool
+    beam: NDArray[np.float64]  # aᴴ R a at each grid point, from `beamform`
+
+
+@kernel
+def beamform(seen: Observation, grid: Grid, beam: NDArray[np.float64], scratch: Scratch) -> None:
+    steering, scratch = complex_lanes(scratch, len(seen.weights))
+    for pack in range(len(beam) // WIDTH):
+        steer(seen.manifold, seen.weights, grid_vector(grid, pack * WIDTH), steering)
+        power = splat(0.0)
+        for m in range(len(steering)):
+            row = 0.5 * seen.covariance[m, m].real * steering[m]
+            for n in range(m):
+                row += seen.covariance[m, n] * steering[n]
+            power += (conj(steering[m]) * row).real
+        store(beam, pack * WIDTH, 2.0 * power)
+
+
+@kernel
+def cost(seen: Observation, stochastic: bool, values: LaneArray) -> tuple[Lanes, Lanes]:
+    """The cost, and the noise power that goes with it."""
+    noise = noise_power(seen, values) if stochastic else residual(seen, values) / seen.sensors
+    total, product = seen.sensors * log(noise), splat(1.0)
+    for i in range(len(values) if stochastic else 0):
+        product *= maximum(values[i] / noise, 1.0)
+        if i % 16 == 15 or i == len(values) - 1:  # before the product can overflow
+            total, product = total + log(product), splat(1.0)
+    return seen.snapshots * total, noise
+
+
+@implements(protocol.score, PlaneWaves)
+def _score(model: PlaneWaves, candidates: LaneArray, scratch: Scratch) -> Lanes:
+    span, scratch = new_subspace(scratch, len(candidates), len(model.seen.weights))
+    independent = decompose(model.seen, candidates, span, scratch)
+    return where(independent, cost(model.seen, model.stochastic, span.values)[0], math.inf)
+
+
+@implements(protocol.unexplained, PlaneWaves)
+def _unexplained(model: PlaneWaves, candidates: LaneArray, scratch: Scratch) -> Lanes:
+    span, scratch = new_subspace(scratch, len(candidates), len(model.seen.weights))
+    decompose(model.seen, candidates, span, scratch)
+    return surprise(model.seen, span)
+
+
+@implements(protocol.slope, PlaneWaves)
+def _slope(
+    model: PlaneWaves,
+    region: Region,
+    candidates: LaneArray,
+    gradient: LaneArray,
+    curvature: LaneArray,
+    scratch: Scratch,
+) -> Lanes:
+    """From the perturbation of the span, with wᵢ = -∂cost/∂λᵢ held constant.
+
+    With W = T diag(w) Tᴴ, V = T diag(w λ) Tᴴ, and gₖ column k of P⊥ R A W, the gradient for an
+    angle p of source k is -2 Re dₚᴴ gₖ. The Hessian against an angle q of source n is
+
+        2 Re(dₚᴴ P⊥ dq Vₙₖ - dₚᴴ P⊥ R P⊥ dq Wₙₖ + (A⁺ dq)ₖ* dₚᴴ gₙ + (A⁺ dₚ)ₙ* dqᴴ gₖ - ∂²aₖᴴ gₖ).
+
+    Holding w constant makes this Newton's method on the residual, not on its logarithm, which is
+    far from quadratic at high SNR.
+    """
+    seen, sources, count = model.seen, len(candidates), len(gradient)
+    sensors = len(seen.weights)
+    span, scratch = new_subspace(scratch, sources, sensors)
+    factors, scratch = real_lanes(scratch, (2, sources))
+    rates, scratch = real_lanes(scratch, (count, sensors))
+    tall, scratch = complex_lanes(scratch, (3, count, sensors))
+    square, scratch = complex_lanes(scratch, (5, count, sources))
+    outside, filtered, pull = tall[0], tall[1], tall[2, :sources]
+    W, V = square[0, :sources], square[1, :sources]
+    inside, amplitude, pulled = square[2], square[3], square[4]
+
+    independent = decompose(seen, candidates, span, scratch)
+    total, noise = cost(seen, model.stochastic, span.values)
+    for i in range(sources):
+        ceiling = maximum(span.values[i], noise) if model.stochastic else splat(math.inf)
+        factors[0, i] = 2.0 * seen.snapshots * (1.0 / noise - 1.0 / ceiling)
+        factors[1, i] = factors[0, i] * span.values[i]
+    for k in range(sources):  # g in terms of P⊥ R Q, for which W is free as yet
+        for j in range(sources):
+            share = splat(0j)
+            for i in range(sources):
+                share += factors[0, i] * conj(span.mix[i, k]) * span.rotation[i, j]
+            W[k, j] = share
+    combine(span.leak, W, pull)
+    source_matrix(span, factors[0], W)
+    source_matrix(span, factors[1], V)
+    derivatives(seen, region, candidates, span, rates, outside, inside)
+    multiply(seen.covariance, outside, filtered)
+    for p in range(count):
+        for i in range(sources):
+            pulled[p, i] = inner(span.rotation[i], inside[p])
+    combine(span.mix, pulled, amplitude)  # A⁺ d
+    for p in range(count):
+        for n in range(sources):
+            pulled[p, n] = inner(outside[p], pull[n])  # dᴴ g
+
+    for p in range(count):
+        k = p >> (region.angles - 1)
+        gradient[p] = -pulled[p, k].real
+        inward = bend(region.kind, vector(candidates[k]))
+        for q in range(p + 1):
+            n = q >> (region.angles - 1)
+            term = (
+                inner(outside[p], outside[q]) * V[k, n] - inner(outside[p], filtered[q]) * W[k, n]
+            )
+            term += conj(amplitude[q, k]) * pulled[p, n] + conj(amplitude[p, n]) * pulled[q, k]
+            entry = term.real
+            for m in range(sensors if n == k else 0):
+                product = conj(span.steering[k, m]) * pull[k, m]
+                entry += rates[p, m] * rates[q, m] * product.real
+                if p == q and region.kind != LINE:
+                    entry -= math.tau * phase(seen.manifold, m, inward) * product.imag
+            curvature[p, q] = entry
+    return where(independent, total, math.inf)
+
+
+@implements(protocol.scan, PlaneWaves)
+def _scan(
+    model: PlaneWaves, grid: Grid, held: LaneArray, costs: NDArray[np.float64], scratch: Scratch
+) -> None:
+    """By bordering the held sources' eigenvalues with the new direction's P⊥ a.
+
+    Its power splits into a part that the held signals predict and one of its own (a Schur
+    complement). That is exact for (9), and for Gaussian signals whose covariance has full rank.
+    """
+    seen, sources, sensors = model.seen, len(held), len(model.seen.weights)
+    span, scratch = new_subspace(scratch, sources, sensors)
+    rotated, scratch = complex_lanes(scratch, (2, sources, sensors))
+    probes, scratch = complexes(scratch, (len(costs), sources, sensors, 2))
+    steering, scratch = complex_lanes(scratch, sensors)
+    tables, scratch = reals(scratch, (2, sources + 1, WIDTH))
+    values, inverses = tables[0], tables[1]
+
+    decompose(seen, held, span, scratch)
+    combine(span.basis, span.rotation, rotated[0])
+    combine(span.leak, span.rotation, rotated[1])
+    noise = noise_power(seen, span.values)
+    left, spare = residual(seen, span.values), splat(float(seen.sensors - sources))
+    base = splat(0.0)
+    for i in range(sources):
+        value = maximum(span.values[i], 0.0)
+        store(values[i], 0, value)
+        store(inverses[i], 0, where(value > noise, 1.0 / value, 0.0))
+        if model.stochastic:
+            base += where(value > noise, log(value), 0.0)
+            left += where(value > noise, 0.0, value)
+            spare += where(value > noise, 0.0, 1.0)
+        for h in range(len(costs)):
+            for m in range(sensors):
+                probes[h, i, m, 0] = lane(conj(rotated[0, i, m]), h)
+                probes[h, i, m, 1] = lane(conj(rotated[1, i, m]), h)
+
+    floor = NOISE_FLOOR * seen.power
+    for pack in range(costs.shape[1] // WIDTH):
+        if sources > 0:
+            steer(seen.manifold, seen.weights, grid_vector(grid, pack * WIDTH), steering)
+        for h in range(len(costs)):
+            length, power = splat(seen.steering_energy), load(model.beam, pack * WIDTH)
+            predicted = splat(0.0)
+            for i in range(sources):
+                overlap = leak = splat(0j)
+                for m in range(sensors):
+                    overlap += probes[h, i, m, 0] * steering[m]
+                    leak += probes[h, i, m, 1] * steering[m]
+                length -= abs2(overlap)
+                power -= values[i, h] * abs2(overlap) + 2.0 * (conj(overlap) * leak).real
+                predicted += inverses[i, h] * abs2(leak)
+            scale = 1.0 / length
+            rest = maximum(lane(left, h) - power * scale, floor)
+            if model.stochastic:
+                own, count = maximum((power - predicted) * scale, 0.0), lane(spare, h)
+                noise = minimum(rest * (1.0 / (count - 1.0)), (rest + own) * (1.0 / count))
+                total = lane(base, h) + log(maximum(own, noise)) + (count - 1.0) * log(noise)
+            else:
+                total = seen.sensors * log(rest / seen.sensors)
+            apart = length > _TOO_NEAR * seen.steering_energy
+            store(costs[h], pack * WIDTH, where(apart, seen.snapshots * total, math.inf))

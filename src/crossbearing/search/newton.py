@@ -1,0 +1,137 @@
+"""The local finish: Newton's method in a trust region, from eight starts at once."""
+
+import math
+
+from crossbearing.arrays.region import Region, displacement, freedom, move, natural_step
+from crossbearing.compiled.intrinsics import (
+    absolute,
+    any_lane,
+    lane_min,
+    maximum,
+    minimum,
+    splat,
+    where,
+)
+from crossbearing.compiled.jit import kernel
+from crossbearing.compiled.lanes import LaneArray, Lanes
+from crossbearing.compiled.linalg import TINY
+from crossbearing.compiled.scratch import Scratch, real_lanes
+from crossbearing.likelihoods.protocol import Model, slope
+
+SAME_COST = 0.01  # nats; also how closely a start that is not winning is finished
+_FINISHED = 1e-6  # nats still to gain when the winner stops
+_MOST_STEPS = 60
+_SMALLEST_STEP = 1e-9  # natural steps
+_PROBE = 1e-7
+
+
+@kernel
+def refine(
+    model: Model,
+    region: Region,
+    candidates: LaneArray,
+    to_beat: float,
+    hope: float,
+    scratch: Scratch,
+) -> tuple[Lanes, int]:
+    """Move each candidate to the bottom of its valley. Returns their costs and the steps taken.
+
+    A lane is abandoned once `hope` times the gain that its next step promises would still leave
+    it behind the best lane or the cost `to_beat`.
+    """
+    count = len(candidates) * freedom(region)
+    trial, scratch = real_lanes(scratch, candidates.shape)
+    vectors, scratch = real_lanes(scratch, (3, count))
+    matrices, scratch = real_lanes(scratch, (2, count, count))
+    gradient, new_gradient, step = vectors[0], vectors[1], vectors[2]
+    curvature, new_curvature = matrices[0], matrices[1]
+
+    cost, radius, length = splat(math.inf), splat(1.0), splat(0.0)
+    active = radius > 0.0
+    steps = 0
+    for steps in range(1, _MOST_STEPS + 1):
+        new_cost = slope(
+            model, region, trial if steps > 1 else candidates, new_gradient, new_curvature, scratch
+        )
+        better = active & (new_cost < cost)
+        cost = where(better, new_cost, cost)
+        if steps > 1:
+            radius = where(better, minimum(maximum(2.0 * length, radius), 2.0), 0.3 * length)
+            for k in range(len(candidates)):
+                for c in range(candidates.shape[1]):
+                    candidates[k, c] = where(better, trial[k, c], candidates[k, c])
+        for p in range(count):
+            gradient[p] = where(better, new_gradient[p], gradient[p])
+            for q in range(p + 1):
+                new_curvature[p, q] = curvature[p, q] = where(
+                    better, new_curvature[p, q], curvature[p, q]
+                )
+        if region.bounded or len(region.extra) > 0:
+            _hold_at_bounds(region, candidates, gradient, new_curvature, step, trial)
+        promised, length = _newton_step(region, gradient, new_curvature, radius, step)
+
+        leader = lane_min(cost)
+        winning = (cost == leader) & (cost < to_beat - SAME_COST)
+        active &= promised > where(winning, _FINISHED, SAME_COST / 4)
+        active &= (cost - hope * promised <= min(leader, to_beat)) & (length > _SMALLEST_STEP)
+        active &= cost < math.inf
+        if not any_lane(active):
+            break
+        for p in range(count):
+            step[p] = where(active, step[p], 0.0)
+        move(region, candidates, step, trial, True)
+    return cost, steps
+
+
+@kernel
+def _hold_at_bounds(
+    region: Region,
+    candidates: LaneArray,
+    gradient: LaneArray,
+    curvature: LaneArray,
+    step: LaneArray,
+    probe: LaneArray,
+) -> None:
+    """Take out of the Newton system each parameter that cannot move downhill."""
+    each = freedom(region)
+    for p in range(len(step)):
+        step[p] = where(gradient[p] > 0.0, -_PROBE, _PROBE) * natural_step(region, p % each)
+    move(region, candidates, step, probe, True)
+    for p in range(len(step)):
+        moved = displacement(region, candidates[p // each], probe[p // each], p % each)
+        curvature[p, p] = where(moved / step[p] < 0.5, 1.0 / TINY, curvature[p, p])
+
+
+@kernel
+def _newton_step(
+    region: Region, gradient: LaneArray, curvature: LaneArray, radius: Lanes, step: LaneArray
+) -> tuple[Lanes, Lanes]:
+    """A step downhill, the gain that it promises, and its length in natural steps.
+
+    L D Lᵀ replaces `curvature`. A pivot that is negative, or would send its parameter past the
+    `radius`, is raised; so a weak source on flat ground does not hold back a strong one.
+    """
+    count, each = len(step), freedom(region)
+    promised = splat(0.0)
+    for p in range(count):
+        step[p] = -gradient[p]
+    for p in range(count):
+        limit = absolute(step[p]) / (radius * natural_step(region, p % each))
+        inverse = 1.0 / maximum(maximum(absolute(curvature[p, p]), limit), TINY)
+        for i in range(count - 1, p, -1):
+            factor = curvature[i, p] * inverse
+            step[i] -= factor * step[p]
+            for j in range(p + 1, i + 1):
+                curvature[i, j] -= factor * curvature[j, p]
+            curvature[i, p] = factor
+        promised += 0.5 * step[p] * step[p] * inverse
+        step[p] *= inverse
+    length = splat(0.0)
+    for p in range(count - 1, -1, -1):
+        for i in range(p + 1, count):
+            step[p] -= curvature[i, p] * step[i]
+        length = maximum(absolute(step[p]) * (1.0 / natural_step(region, p % each)), length)
+    shrink = minimum(radius / length, 1.0)
+    for p in range(count):
+        step[p] *= shrink
+    return promised * shrink * (2.0 - shrink), length * shrink

@@ -1,0 +1,92 @@
+"""Place one source anywhere on the grid while the others are held."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.grid import Grid
+from crossbearing.arrays.region import Region, squared_distance, vector
+from crossbearing.compiled.intrinsics import lane, lane_index, splat, where
+from crossbearing.compiled.jit import inline, kernel
+from crossbearing.compiled.lanes import WIDTH, LaneArray
+from crossbearing.compiled.scratch import Scratch, reals
+from crossbearing.likelihoods.protocol import Model, scan
+
+Floats = NDArray[np.float64]
+
+COST, POINT, SET = range(3)  # the columns of a table of valleys
+
+
+@inline
+def copy_lane(source: LaneArray, origin: int, target: LaneArray, destination: int) -> None:
+    """Copy one lane of one source's coordinates."""
+    for c in range(len(source)):
+        target[c] = where(lane_index() == destination, lane(source[c], origin), target[c])
+
+
+@kernel
+def rank_valleys(grid: Grid, costs: Floats, label: int, valleys: Floats) -> None:
+    """Merge the local minima of `costs` into `valleys`, which keeps the lowest in rising order."""
+    last = len(valleys) - 1
+    for point in range(len(grid.neighbours)):
+        cost = costs[point]
+        lowest = cost < valleys[last, COST]
+        for j in range(grid.neighbours.shape[1] if lowest else 0):
+            lowest &= cost <= costs[grid.neighbours[point, j]]
+        for row in range(last if lowest else 0):
+            lowest &= abs(cost - valleys[row, COST]) > 1e-9  # the same sources in another order
+        if lowest:
+            row = last
+            while row > 0 and cost < valleys[row - 1, COST]:
+                for column in range(3):
+                    valleys[row, column] = valleys[row - 1, column]
+                row -= 1
+            valleys[row, COST], valleys[row, POINT], valleys[row, SET] = cost, point, label
+
+
+@kernel
+def add_source(
+    model: Model,
+    region: Region,
+    grid: Grid,
+    held: LaneArray,
+    sets: int,
+    vacated: LaneArray,
+    extended: LaneArray,
+    each: bool,
+    scratch: Scratch,
+) -> int:
+    """Fill `extended` with the eight best ways to add a source to the first `sets` lanes of `held`.
+
+    With `each`, lane i is the best way for lane i. `vacated` holds a source, or none, whose valley
+    is passed over, and whose further coordinates the new source takes. Returns the ways found.
+    """
+    costs, scratch = reals(scratch, (sets, grid.towards.shape[1]))
+    valleys, scratch = reals(scratch, (WIDTH + sets, 3))
+    scan(model, grid, held, costs, scratch)
+    for row in range(len(valleys)):
+        valleys[row, COST], valleys[row, POINT], valleys[row, SET] = math.inf, 0, 0
+    for i in range(sets):
+        rank_valleys(grid, costs[i], i, valleys[i : i + 1] if each else valleys)
+
+    found = 0
+    for row in range(len(valleys)):
+        point, i = int(valleys[row, POINT]), int(valleys[row, SET])
+        if found == WIDTH or (valleys[row, COST] == math.inf and found > 0):
+            break
+        x, y, z = grid.towards[0, point], grid.towards[1, point], grid.towards[2, point]
+        if len(vacated) > 0 and valleys[row, COST] < math.inf:
+            distance = squared_distance(region, (splat(x), splat(y), splat(z)), vector(vacated[0]))
+            if lane(distance, i) < grid.step**2:
+                continue
+        onward = lane_index() >= found  # lanes left over repeat the last way
+        for c in range(extended.shape[1]):
+            for k in range(len(held)):
+                extended[k, c] = where(onward, lane(held[k, c], i), extended[k, c])
+            value = grid.towards[c, point] if c < 3 else region.extra[c - 3, 0]
+            if c >= 3 and len(vacated) > 0:
+                value = lane(vacated[0, c], i)
+            extended[len(held), c] = where(onward, value, extended[len(held), c])
+        found += 1
+    return found
