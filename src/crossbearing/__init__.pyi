@@ -11,3 +11,6 @@ from .estimation.result import Estimate as Estimate
 from .search.cross_entropy import CrossEntropy as CrossEntropy
 from .studies.simulation import Simulation as Simulation
 from .studies.simulation import simulate as simulate
+from .plots.studies import plot_study as plot_study
+from .studies.results import StudyResults as StudyResults
+from .studies.running import sweep as sweep

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
+from crossbearing.cli import studies
 from crossbearing.cli.console import say
 from crossbearing.errors import InputError
 
@@ -15,6 +16,11 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 @app.callback()
 def crossbearing() -> None:
     """Find where signals come from, with error bars, in a sensor array's recording."""
+
+
+app.command()(studies.simulate)
+app.command()(studies.sweep)
+app.command()(studies.reproduce)
 
 
 def run(arguments: Sequence[str] | None = None) -> int:

@@ -166,6 +166,14 @@ def simulate(
     return Simulation(data, symbols, gains, covariance, azimuth, elevation, noise_power)
 
 
+def complex_numbers(name: str, given: ArrayLike) -> Complex:
+    """Numbers that may be text such as ``"0.6+0.8j"``, as files and command lines hold them."""
+    try:
+        return np.array(given, dtype=np.complex128)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be numbers such as 0.6+0.8j, not {given!r}") from None
+
+
 def _gaussian(rng: np.random.Generator, shape: tuple[int, ...]) -> Complex:
     """Circular complex Gaussian values of unit power."""
     return rng.normal(0, math.sqrt(0.5), (*shape, 2)).view(np.complex128)[..., 0]
