@@ -176,7 +176,7 @@ def test_labels_stay_text_in_the_table_and_the_plot(tmp_path):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """The address of a scheduler on loopback, and the processes of its two workers."""
+    """The address of a scheduler on loopback, then its process and those of its two workers."""
     distributed = pytest.importorskip("distributed")
     contact, started = tmp_path / "scheduler.json", []
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -194,7 +194,7 @@ def cluster(tmp_path):
         with distributed.Client(scheduler_file=str(contact), set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
             address = client.scheduler.address
-        yield address, started[1:]
+        yield address, *started
     finally:
         for process in started:
             process.kill()
@@ -202,7 +202,7 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster):
-    address, workers = cluster
+    address, _, *workers = cluster
     study, finished = {**STUDY, "trials": 12_000, "methods": ["esprit"]}, []
 
     def kill_a_worker(trials):
@@ -213,3 +213,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster):
     remote = cb.sweep(study, scheduler=address, progress=kill_a_worker)
     assert [worker.poll() is None for worker in workers] == [False, True]
     assert untimed(remote) == untimed(cb.sweep(study))
+
+
+def test_work_done_before_the_scheduler_is_lost_is_resumed_on_threads(cluster, tmp_path):
+    address, scheduler, *_ = cluster
+    study, saved = {**STUDY, "trials": 12_000, "methods": ["esprit"]}, tmp_path / "saved.json"
+    with pytest.raises(ConnectionError, match="resume"):
+        cb.sweep(study, saved, scheduler=address, progress=lambda done: done and scheduler.kill())
+    assert 0 < json.loads(saved.read_text())["trials"] < 24_000
+    assert untimed(cb.sweep(study, saved)) == untimed(cb.sweep(study))

@@ -9,7 +9,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from crossbearing.output.safely import replacing
 from crossbearing.studies.results import StudyResults
@@ -27,10 +27,11 @@ _LABELS = {
     "sine": "RMSE of sin θ",
     "resolved": "Probability of resolution",
     "iterations": "Mean iterations",
-    "seconds": "Time an estimate (s)",
+    "seconds": "Time for one estimate",
 }
 _BOUND_STYLES = {"stochastic": "--", "deterministic": "-.", "known-phase": ":"}
 _MARKERS = "os^vD<>"
+_COLOURS = [*range(0, 20, 2), *range(1, 20, 2)]  # of tab20: the dark ones first
 
 
 def plot_study(
@@ -95,11 +96,12 @@ def _panel(
     def curve(column: str, label: str) -> Any:
         return results.column(column, label, **group)[order]
 
-    for label, marker in zip(labels, itertools.cycle(_MARKERS)):
-        (line,) = axes.plot(x, curve(panel, label), marker=marker, ms=3, lw=1.2)
+    colours = itertools.cycle(mpl.colormaps["tab20"](_COLOURS))
+    for label, marker, colour in zip(labels, itertools.cycle(_MARKERS), colours):
+        axes.plot(x, curve(panel, label), color=colour, marker=marker, ms=3, lw=1.2)
         band = axes.fill_between if len(x) > 1 else axes.vlines
         low, high = curve(f"{panel}_low", label), curve(f"{panel}_high", label)
-        band(x, low, high, color=line.get_color(), alpha=0.2)
+        band(x, low, high, color=colour, alpha=0.2)
     if panel == "rmse":
         holders = {m.bound: m.label for m in results.study.methods if m.label in labels}
         for bound, label in holders.items():
@@ -109,17 +111,19 @@ def _panel(
     if not numeric:
         axes.set_xticks(x, map(str, values), rotation=20, ha="right")
     elif x[0] > 0 and x[-1] >= 30 * x[0] and not across.endswith("_db"):
-        _logarithmic(axes, "x")
+        _logarithmic(axes, "x", "")
     if panel in ("rmse", "seconds") and (results.column(panel) > 0).any():
-        _logarithmic(axes, "y")
+        _logarithmic(axes, "y", "s" if panel == "seconds" else "")
     axes.set_xlabel(_LABELS.get(across, across))
     axes.set_ylabel(_LABELS[results.study.unit if panel == "rmse" else panel])
     axes.grid(alpha=0.3)
 
 
-def _logarithmic(axes: Axes, name: str) -> None:
-    """A log scale with plain labels, since users' text must not be read as mathematics."""
+def _logarithmic(axes: Axes, name: str, unit: str) -> None:
+    """A log scale with plain labels, since mathematical text is turned off."""
     axes.set(**{f"{name}scale": "log"})
     axis = getattr(axes, f"{name}axis")
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 3000 * low else (1,)))
+    axis.set_major_formatter(EngFormatter(unit) if unit else "{x:g}")
+    axis.set_minor_formatter(NullFormatter())

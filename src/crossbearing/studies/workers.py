@@ -1,12 +1,15 @@
 """Run tasks on local threads or a Dask cluster, a bounded number at a time."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
 
 from crossbearing.compiled.threads import available
 from crossbearing.errors import InputError, whole_number
@@ -15,25 +18,39 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _CONNECT_SECONDS = 10
+_GROUP_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
 class Workers:
-    executor: Executor
-    in_flight: int  # the most tasks that are submitted and not yet collected
+    """Tasks travel in groups, so that quick ones are not held up by the cost of sending them."""
+
+    submit: Callable[..., Any]  # gives a future, from Dask or the standard library
+    in_flight: int  # the most groups that are submitted and not yet collected
+    largest_group: int
 
     def map(
         self, function: Callable[[Task], Outcome], tasks: Iterable[Task]
     ) -> Iterator[tuple[Task, Outcome]]:
         """Each task with its outcome, in order. `Executor.map` would submit them all at once."""
-        pending: deque[tuple[Task, Future[Outcome]]] = deque()
-        for task in tasks:
-            pending.append((task, self.executor.submit(function, task)))
-            if len(pending) == self.in_flight:
-                oldest, future = pending.popleft()
-                yield oldest, future.result()
-        for task, future in pending:
-            yield task, future.result()
+        waiting, size = iter(tasks), 1
+        pending: deque[tuple[list[Task], Any]] = deque()
+        while True:
+            while len(pending) < self.in_flight and (group := list(islice(waiting, size))):
+                pending.append((group, self.submit(_run_group, function, group)))
+            if not pending:
+                return
+            group, future = pending.popleft()
+            outcomes, seconds = future.result()
+            size = min(self.largest_group, 1 + int(len(group) * _GROUP_SECONDS / (seconds + 1e-9)))
+            yield from zip(group, outcomes, strict=True)
+
+
+def _run_group(
+    function: Callable[[Task], Outcome], group: list[Task]
+) -> tuple[list[Outcome], float]:
+    start = time.perf_counter()
+    return [function(task) for task in group], time.perf_counter() - start
 
 
 @contextmanager
@@ -50,7 +67,7 @@ def start(threads: int | None, scheduler: str | None) -> Iterator[Workers]:
     threads = available() if threads is None else whole_number("threads", threads, 1, 4096)
     pool = ThreadPoolExecutor(threads)
     try:
-        yield Workers(pool, 2 * threads)
+        yield Workers(pool.submit, 2 * threads, largest_group=1)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -59,6 +76,7 @@ def start(threads: int | None, scheduler: str | None) -> Iterator[Workers]:
 def _cluster(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
     except ImportError:
         raise InputError("a scheduler needs Dask: pip install 'crossbearing[dask]'") from None
     try:
@@ -70,8 +88,14 @@ def _cluster(address: str) -> Iterator[Workers]:
         if not threads:
             logging.getLogger(__name__).warning("%s has no workers yet; waiting", address)
         try:
-            yield Workers(client.get_executor(pure=False), max(64, 3 * threads))
+            yield Workers(
+                partial(client.submit, pure=False), max(32, 3 * threads), largest_group=32
+            )
         except KilledWorker:
             raise ConnectionError("one batch killed several workers; check their memory") from None
-        except CancelledError:
+        except Exception as error:
+            if client.status == "running" and not isinstance(
+                error, CancelledError | CommClosedError
+            ):
+                raise
             raise ConnectionError(f"lost the scheduler at {address}; run again to resume") from None
