@@ -1,0 +1,1 @@
+"""Files and streams as blocks of samples. One reader a format; `opening` chooses among them."""

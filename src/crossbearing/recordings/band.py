@@ -1,0 +1,49 @@
+"""Selecting one signal from a block by its frequency."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.errors import InputError
+
+_TAPERED_SHARE = 0.1
+
+
+def select_band(
+    samples: NDArray[Any], sample_rate: float, offset_hz: float, bandwidth_hz: float
+) -> NDArray[Any]:
+    """The part of ``(..., channels, samples)`` within a band, resampled at the band's own rate.
+
+    The result has one snapshot for each degree of freedom in the band, so that error bars and
+    source counts stay right. Real samples become the analytic signal.
+    """
+    from scipy import fft
+
+    length, real = samples.shape[-1], not np.iscomplexobj(samples)
+    low, high = offset_hz - bandwidth_hz / 2, offset_hz + bandwidth_hz / 2
+    lowest = 0 if real else -sample_rate / 2
+    if not lowest <= low < high <= sample_rate / 2:
+        raise InputError(
+            f"the band from {low:g} to {high:g} Hz is not within the recording's {lowest:g} to "
+            f"{sample_rate / 2:g} Hz; --offset is measured from the centre frequency"
+        )
+    bins = np.arange(np.ceil(low / sample_rate * length), np.ceil(high / sample_rate * length))
+    if not len(bins):
+        raise InputError(
+            f"blocks of {length:,} samples cannot resolve {bandwidth_hz:g} Hz; "
+            "raise --bandwidth or --block"
+        )
+    tapered = np.multiply(samples, _taper(length), order="C")
+    spectrum = fft.fft(tapered, norm="forward", overwrite_x=True, workers=-1)
+    kept = fft.ifftshift(spectrum[..., bins.astype(int)], axes=-1)
+    return fft.ifft(kept, norm="forward") * (2**0.5 if real else 1)
+
+
+@lru_cache(maxsize=4)
+def _taper(length: int) -> NDArray[np.float32]:
+    """A Tukey window of unit power: it keeps strong neighbours out at little loss of snapshots."""
+    from_edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
+    window = np.sin(np.pi / 2 * np.minimum(from_edge / (length * _TAPERED_SHARE / 2), 1)) ** 2
+    return (window / np.sqrt(np.mean(window**2))).astype(np.float32)

@@ -1,0 +1,74 @@
+"""What a reader hands over: runs of samples, each with what is known about it."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from crossbearing.arrays.compass import Attitude
+from crossbearing.errors import InputError
+
+MAX_BLOCK_VALUES = 2**25
+"""The most samples, over all channels, in one block or frame."""
+
+Point = tuple[float, float, float]
+
+
+class RecordingWarning(UserWarning):
+    """Part of a recording was left out, or was read in a way that is worth checking."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RecordingWarning, stacklevel=2)
+
+
+@contextmanager
+def parsing(path: object, kind: str) -> Iterator[None]:
+    """Report whatever a parser raises on a damaged file as that file's fault."""
+    try:
+        yield
+    except (InputError, FileNotFoundError, PermissionError):
+        raise
+    except Exception as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
+        raise InputError(f"{path} is damaged or is not {kind}: {cause}") from error
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Segment:
+    """Consecutive samples taken under one set of conditions. No block spans two segments."""
+
+    read: Callable[[int, int], NDArray[Any]]
+    """``read(offset, count)`` gives ``(channels, count)``, or fewer samples at the end."""
+    file: str
+    start: int = 0
+    length: int | None = None
+    time_s: float | None = None
+    utc: datetime | None = None
+    sample_rate: float | None = None
+    frequency: float | None = None
+    positions: tuple[Point | None, ...] | None = None
+    attitude: Attitude | None = None
+    reference: tuple[float, float] | None = None
+    """The azimuth and elevation of a calibration source, if that is what was recorded."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Source:
+    """One opened file, or several joined."""
+
+    segments: Callable[[], Iterator[Segment]]
+    """A segment can be read until the next one is asked for."""
+    files: tuple[Path, ...]
+    channels: int
+    length: int | None = None
+    live: bool = False
+    audio: bool = False
+    first_channel: int | None = None
+    """Where these channels belong, if the file says that it holds part of an array."""
+    sigmf: dict[str, Any] | None = None
