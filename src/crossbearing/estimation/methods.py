@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,18 +11,21 @@ from crossbearing.classical import subspace
 from crossbearing.estimation import baselines, paper
 from crossbearing.estimation.assessment import COUNT, Fit
 from crossbearing.estimation.batches import merge
+from crossbearing.estimation.constellation import run_constellation
 from crossbearing.estimation.counting import count_and_search
 from crossbearing.estimation.maximum_likelihood import search
 from crossbearing.estimation.problem import Data, Problem
 from crossbearing.estimation.sensors import robust_search
+from crossbearing.estimation.spread import run_spread
 from crossbearing.estimation.statistics import Statistics
 
 
 class Method(NamedTuple):
-    run: Callable[[Problem, Statistics, Data, int], Fit]
+    run: Callable[[Problem, Statistics, Data, Any], Fit]
     options: tuple[str, ...] = ()  # those that only some methods take
     needs_snapshots: bool = False
     effort: float = 1.0  # rough time beside the default's
+    counts: bool = False  # `run` takes None for the count, and finds it
 
 
 _SAMPLING, _AVERAGING = ("search", "history"), ("forward_backward", "subarray")
@@ -40,11 +43,17 @@ TABLE = {
     "capon": Method(partial(baselines.run_spectrum, subspace.capon_form), _AVERAGING),
 }
 
+# The options of these names put a likelihood of their own in place of the default method's.
+WITH_SIGNAL_MODELS = TABLE | {
+    "constellation": Method(run_constellation, needs_snapshots=True, effort=200),
+    "spread": Method(run_spread, effort=200, counts=True),
+}
+
 
 def fit_blocks(problem: Problem, statistics: Statistics, data: Data) -> Fit:
     """Run the problem's method, on as many sources as `sml` counts if their number is not given."""
-    method = TABLE[problem.method]
-    if problem.sources is not None:
+    method = WITH_SIGNAL_MODELS[problem.method]
+    if problem.sources is not None or method.counts:
         return method.run(problem, statistics, data, problem.sources)
     counted = count_and_search(replace(problem, method="sml"), statistics)
     if problem.method == "sml":

@@ -11,10 +11,11 @@ from crossbearing.errors import InputError, whole_number
 from crossbearing.estimation import statistics
 from crossbearing.estimation.assessment import Fit
 from crossbearing.estimation.batches import merge
-from crossbearing.estimation.methods import TABLE, fit_blocks
+from crossbearing.estimation.methods import WITH_SIGNAL_MODELS, fit_blocks
 from crossbearing.estimation.problem import Problem
 from crossbearing.estimation.report import report
 from crossbearing.estimation.result import Estimate
+from crossbearing.estimation.signals import with_constellation, with_scattering
 from crossbearing.estimation.validation import blocks_of, gains_of, pose, refuse_block
 from crossbearing.search.cross_entropy import CrossEntropy
 
@@ -37,6 +38,10 @@ def estimate(
     seed: int = 0,
     threads: int | None = None,
     device: str = "cpu",
+    constellation: str | ArrayLike | None = None,
+    gain: ArrayLike | None = None,
+    carrier_offset: bool = False,
+    spread: str | None = None,
 ) -> Estimate:
     """Find the directions of narrowband plane waves: y(n) = A x(n) + w(n), equation (1).
 
@@ -74,6 +79,17 @@ def estimate(
     threads : int, optional
         For a batch. By default, one a processor.
     device : {"cpu", "cuda"}
+    constellation : str or array_like, optional
+        "bpsk", "qpsk", "8psk", "16qam" or the points themselves, which every source sends, one
+        symbol a snapshot. The result then has each source's `gain` and `symbols`.
+    gain : complex or array_like, optional
+        With a constellation: the sources' gains at the origin and the first snapshot, if they are
+        known. One for all, or one for each in any order.
+    carrier_offset : bool
+        With a constellation: also estimate each source's offset, in cycles a snapshot.
+    spread : {"gaussian", "uniform"}, optional
+        Each source is a cloud of independent rays with this distribution in azimuth. The result
+        then has their standard deviation, `spread_deg`.
 
     Returns
     -------
@@ -102,6 +118,11 @@ def estimate(
         search=search,
         history=history,
     )
+    if constellation is not None or gain is not None or carrier_offset is not False:
+        problem = with_constellation(problem, array, constellation, gain, carrier_offset)
+    if spread is not None:
+        sector = azimuth_deg, elevation_deg
+        problem = with_scattering(problem, array.in_wavelengths(frequency, speed), sector, spread)
     return _run(problem, blocks, "data", calibration, threads, device)
 
 
@@ -124,6 +145,10 @@ def estimate_covariance(
     seed: int = 0,
     threads: int | None = None,
     device: str = "cpu",
+    constellation: str | ArrayLike | None = None,
+    gain: ArrayLike | None = None,
+    carrier_offset: bool = False,
+    spread: str | None = None,
 ) -> Estimate:
     """As `estimate`, from a covariance Y Yᴴ / N shaped ``(..., sensors, sensors)``.
 
@@ -138,10 +163,15 @@ def estimate_covariance(
         search=search,
         history=history,
     )
-    if TABLE[problem.method].needs_snapshots:
+    if constellation is not None or gain is not None or carrier_offset is not False:
+        problem = with_constellation(problem, array, constellation, gain, carrier_offset)
+    if WITH_SIGNAL_MODELS[problem.method].needs_snapshots:
         raise InputError(
             f"{problem.method} detects symbols, so it needs snapshots, not a covariance"
         )
+    if spread is not None:
+        sector = azimuth_deg, elevation_deg
+        problem = with_scattering(problem, array.in_wavelengths(frequency, speed), sector, spread)
     return _run(problem, blocks, "covariance", calibration, threads, device)
 
 
@@ -162,7 +192,7 @@ def _run(
 ) -> Estimate:
     batch, (sensors, columns) = values.shape[:-2], values.shape[-2:]
     blocks = values.reshape(-1, sensors, columns)
-    method = TABLE[problem.method]
+    method = WITH_SIGNAL_MODELS[problem.method]
     gains = None if calibration is None else gains_of(calibration, sensors)
     if threads is not None:
         threads = whole_number("threads", threads, 1, 4096)

@@ -1,7 +1,7 @@
 """A request, checked and prepared: all that the methods need apart from the data."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,23 @@ from crossbearing.arrays.chart import Chart
 from crossbearing.search.cross_entropy import CrossEntropy
 
 NOMINAL_SNAPSHOTS = 1000.0  # sets only the search's tolerances when the true number is unknown
+
+
+class Modulation(NamedTuple):
+    """What `constellation`, `gain` and `carrier_offset` say about the sources."""
+
+    points: NDArray[np.complex128]
+    gains: NDArray[np.complex128] | None  # if known: one for all sources, or one for each
+    drifts: bool  # carrier offsets are estimated
+    origin: NDArray[np.float64]  # where gains refer to, among the chart's positions
+    margin: float  # the squared distance from a point to the nearest decision boundary
+
+
+class Scattering(NamedTuple):
+    """What `spread` says about them."""
+
+    shape: str
+    chart: Chart  # without grating lobes, which do not keep a source's spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +42,7 @@ class Problem:
     history: bool
     seed: int
     equal_weights: NDArray[np.float64]  # (1, sensors) of ones
+    signals: Modulation | Scattering | None = None
 
 
 Data = NDArray[Any] | None  # (blocks, sensors, snapshots), for the methods that need more than R

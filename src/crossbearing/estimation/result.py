@@ -44,9 +44,13 @@ class Estimate:
         ``(..., iterations, 1 + 2 sources)``: the elite score γ, then the means and then the
         variances of sin θ. NaN after a block's last iteration.
     symbols : ndarray or None
-        ``(..., sources, snapshots)``, from the methods that detect them.
-    gain, carrier_offset, spread_deg, spread_std_deg : ndarray or None
-        ``(..., sources)``, from the models that have them.
+        ``(..., sources, snapshots)``, from "ce-ml" or a constellation: its unit-power points.
+    gain, carrier_offset : ndarray or None
+        ``(..., sources)``, with a constellation: the complex gain at the origin and the first
+        snapshot, and cycles a snapshot. Where a rotation maps the constellation onto itself, the
+        data cannot tell it, and the gain of least phase is given with the symbols to match.
+    spread_deg, spread_std_deg : ndarray or None
+        ``(..., sources)``: the standard deviation of a spread source's rays, and its error.
     """
 
     azimuth_deg: Floats
@@ -121,6 +125,10 @@ class Estimate:
             ]
             if self.spread_deg is not None and self.spread_std_deg is not None:
                 cells.insert(2, _angle("spread", self.spread_deg[k], self.spread_std_deg[k]))
+            if self.gain is not None:
+                cells.append(f"phase {np.angle(self.gain[k], deg=True):.1f}°")
+            if self.carrier_offset is not None:
+                cells.append(f"offset {self.carrier_offset[k]:.3g}")
             images = [f"({az:.2f}°, {el:.2f}°)" for az, el in self._aliases[:, k].T if az == az]
             if images:
                 cells.append(f"fits equally: {' '.join(images[:3])}{' ...' * (len(images) > 3)}")

@@ -1,0 +1,175 @@
+"""The Cramér-Rao bound for incoherently scattered sources, which also gives their error bars."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crossbearing.arrays.geometry import Array, unit_vector
+from crossbearing.arrays.region import SPHERE, Manifold, Region, freedom, put
+from crossbearing.bounds.general import Bound
+from crossbearing.bounds.information import invert_diagonal
+from crossbearing.compiled.intrinsics import lane
+from crossbearing.compiled.jit import PerBlock
+from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes, reals
+from crossbearing.errors import InputError, positive_number, whole_number
+from crossbearing.likelihoods.protocol import slope
+from crossbearing.likelihoods.spread import (
+    STRONGEST,
+    WIDENING,
+    WIDEST_DEG,
+    Blocks,
+    block_of,
+    factorise,
+    rays_for,
+    shape_named,
+    widening,
+    with_spread,
+)
+from crossbearing.limits import MAX_SOURCES
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class SpreadBound(Bound):
+    """As `Bound`, for each source's centre and its spread."""
+
+    spread_std_deg: Floats
+
+
+class Evaluation(NamedTuple):
+    """The model at some points, a row a block."""
+
+    factor: NDArray[np.complex128]  # L, where the covariance is σ² L Lᴴ
+    noise: Floats  # the most likely σ²
+    angle_variances: Floats  # (blocks, sources, angles), along the tangents
+    square_deviation: Floats  # (blocks, sources): the bound on the spread's square, in radians²
+
+
+def crb_spread(
+    array: Array,
+    azimuth_deg: ArrayLike,
+    elevation_deg: ArrayLike | None = None,
+    *,
+    spread_deg: ArrayLike,
+    snr_db: float,
+    snapshots: int,
+    spread: str = "gaussian",
+    power_db: ArrayLike = 0.0,
+    frequency: float | None = None,
+    speed: float | None = None,
+) -> SpreadBound:
+    """The Cramér-Rao bound for independent scattered sources of unknown power, in white noise.
+
+    Parameters
+    ----------
+    array : Array
+    azimuth_deg, elevation_deg : array_like
+        Each source's centre. Without elevations, they are known to be 0.
+    spread_deg : array_like
+        The standard deviation of the rays' azimuths: one for all sources, or one for each.
+    snr_db : float
+        At one sensor, of a source of unit power.
+    snapshots : int
+    spread : {"gaussian", "uniform"}
+        How the rays are distributed.
+    power_db : array_like
+        Each source's power above that unit.
+    frequency, speed : float, optional
+        Hz and m/s, for an array in metres.
+
+    Returns
+    -------
+    SpreadBound
+        In the order given. Infinite for what the array cannot measure, and for a spread of 0,
+        where no estimator is unbiased.
+    """
+    positions = array.in_wavelengths(frequency, speed).positions
+    angles = 1 if elevation_deg is None else 2
+    try:
+        given = azimuth_deg, 0 if elevation_deg is None else elevation_deg, spread_deg, power_db
+        table = np.array(np.broadcast_arrays(*map(np.atleast_1d, given)), float)
+    except (TypeError, ValueError):
+        table = np.empty(0)
+    if table.ndim != 2 or not np.isfinite(table).all():
+        raise InputError(
+            "azimuth_deg, elevation_deg, spread_deg and power_db must be finite numbers, "
+            "one for all sources or one for each"
+        )
+    azimuth, elevation, width, level = table
+    whole_number("the number of sources", len(azimuth), 1, min(array.sensors - 1, MAX_SOURCES))
+    if not np.all((width >= 0) & (width <= WIDEST_DEG)):
+        raise InputError(f"spread_deg must be from 0 to {WIDEST_DEG:g}, not {spread_deg!r}")
+    strength = (level + snr_db) * math.log(10) / 10
+    if not np.all(abs(strength) <= math.log(STRONGEST) + 1e-9):
+        raise InputError(
+            f"each source must be within {10 * math.log10(STRONGEST):g} dB of the noise"
+        )
+
+    manifold = Manifold(positions - positions.mean(axis=0), False)
+    beam = 1 / (1 + math.tau * float(np.ptp(positions, axis=0).max()))
+    sphere = Region(SPHERE, angles, beam, False, -1.0, 1.0, 0.0, 1 + 0j, -1 + 0j, np.empty((0, 3)))
+    blocks = Blocks(
+        manifold,
+        rays_for(shape_named(spread), manifold),
+        np.ones((1, array.sensors)),
+        np.eye(array.sensors, dtype=np.complex128)[None],  # the information needs no data
+        positive_number("snapshots", snapshots),
+    )
+    width = np.radians(width)
+    points = np.column_stack([unit_vector(azimuth, elevation), strength, widening(width, beam)])
+    found = evaluate(blocks, with_spread(sphere), np.zeros(1, np.int64), points[None])
+    std_deg = np.degrees(np.sqrt(found.angle_variances[0]))
+    with np.errstate(divide="ignore"):
+        return SpreadBound(
+            std_deg[:, 0] / np.cos(np.radians(elevation)),
+            std_deg[:, 1] if angles == 2 else np.zeros(len(width)),
+            np.degrees(found.square_deviation[0] / (2 * width)),
+        )
+
+
+def evaluate(blocks: Blocks, region: Region, rows: NDArray[np.int64], points: Floats) -> Evaluation:
+    """At `points`, ``(rows, sources, coordinates)``, for those `rows` of the blocks."""
+    sensors = blocks.weights.shape[1]
+    factor, noise = np.zeros((len(rows), sensors, sensors), np.complex128), np.empty(len(rows))
+    variances = np.empty((len(rows), points.shape[1] * (region.angles + 2)))
+    _evaluate(
+        len(rows), blocks, region, rows, np.ascontiguousarray(points), factor, noise, variances
+    )
+    variances = variances.reshape(*points.shape[:2], region.angles + 2)
+    square = np.sqrt(variances[..., -1]) * region.beam**2 * np.exp(points[..., WIDENING])
+    return Evaluation(factor, noise, variances[..., : region.angles], square)
+
+
+@PerBlock
+def _evaluate(
+    index: int,
+    scratch: Scratch,
+    blocks: Blocks,
+    region: Region,
+    rows: NDArray[np.int64],
+    points: Floats,
+    factors: NDArray[np.complex128],
+    noise: Floats,
+    variances: Floats,
+) -> None:
+    model, size = block_of(blocks, region, rows[index]), factors.shape[1]
+    count = points.shape[1] * freedom(region)
+    candidates, scratch = real_lanes(scratch, points[index].shape)
+    square, scratch = complex_lanes(scratch, (2, size, size))
+    derivatives, scratch = real_lanes(scratch, (count + 1, count))
+    information, scratch = reals(scratch, (count, count))
+    put(points[index], candidates)
+    noise[index] = lane(factorise(model, candidates, square[0], square[1])[1], 0)
+    for m in range(size):
+        for n in range(m):
+            factors[index, m, n] = lane(square[0, m, n], 0)
+        factors[index, m, m] = 1.0 / lane(square[0, m, m].real, 0)
+    slope(model, region, candidates, derivatives[count], derivatives[:count], scratch)
+    for p in range(count):
+        for q in range(p + 1):
+            information[p, q] = lane(derivatives[p, q], 0)
+    invert_diagonal(information, variances[index], scratch)

@@ -1,0 +1,91 @@
+"""Starts for modulated sources. A power of a source's signal strips the symbols and leaves a
+spectral line, whose phase and frequency are that power times the carrier's (Viterbi and Viterbi).
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.region import Region
+from crossbearing.likelihoods.constellation import AMPLITUDE, OFFSET, PHASE, Blocks
+
+Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
+
+_HIGHEST_ORDER = 64
+_LINES = 6  # spectral peaks that may be the carrier
+_PADDING = 4
+
+
+def rotations(points: Complexes) -> int:
+    """How many rotations, the null one included, map a constellation onto itself."""
+    outermost = points[np.argmax(abs(points))]
+    turns = points[abs(abs(points) - abs(outermost)) < 1e-3] / outermost
+    return sum(abs(points[:, None] * turn - points).min(axis=1).max() < 2e-3 for turn in turns)
+
+
+def line_order(points: Complexes) -> int:
+    """The power that shows a constellation's phase best: 2 for BPSK, 4 for QPSK and QAM."""
+    orders = np.arange(1, _HIGHEST_ORDER + 1)
+    lines = _stripped(points, points, orders[:, None]).mean(axis=1)
+    return int(orders[np.argmax(abs(lines) / orders)])
+
+
+def _stripped(points: Complexes, signal: Complexes, order: int | NDArray[np.int64]) -> Complexes:
+    """The outer points of a constellation with several rings show its phase best."""
+    emphasis = 2 if np.ptp(abs(points)) < 0.1 else 4
+    return np.multiply(abs(signal) ** emphasis, np.exp(1j * order * np.angle(signal)))
+
+
+def responses(blocks: Blocks, rows: NDArray[np.int64], sources: Floats) -> Complexes:
+    """The weighted steering vectors ``(rows, sources, sensors)``."""
+    turns = sources[..., :3] @ blocks.manifold.positions.T
+    return blocks.weights[rows, None] * np.exp(2j * np.pi * turns)
+
+
+def carrier_starts(
+    blocks: Blocks,
+    region: Region,
+    order: int,
+    rows: NDArray[np.int64],
+    sources: Floats,
+    count: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """`count` starts at the directions and amplitudes of `sources`, ``(rows, sources, 4 or more)``.
+
+    The first has each source on its strongest line. The others try other lines and phases.
+    """
+    steering = responses(blocks, rows, sources)
+    size, length = sources.shape[1], blocks.length
+    noise_to_signal = blocks.noise[rows, None] * np.exp(-2 * sources[..., AMPLITUDE])
+    gram = steering.conj() @ steering.mT + np.eye(size) * (noise_to_signal[..., None] + 1e-9)
+    signals = np.linalg.solve(gram, steering.conj()) @ blocks.data[rows, :length].mT
+    reference = _stripped(blocks.points, blocks.points, order).mean()
+    stripped = _stripped(blocks.points, signals, order) * reference.conjugate()
+
+    starts = np.empty((len(rows), count, size, 3 + len(region.extra)))
+    starts[..., :PHASE] = sources[:, None, :, :PHASE]
+    varied = rng.random((count, size)) < 1.5 / (size + 1)
+    varied[0] = False
+    chance = varied * rng.random((count, size))
+    if starts.shape[-1] > OFFSET:
+        lines, frequencies = _strongest_lines(stripped)
+        rank = varied * rng.integers(min(_LINES, lines.shape[-1]), size=(count, size))
+        pick = slice(None), np.arange(size), rank
+        starts[..., OFFSET] = frequencies[pick] / order
+        turns = np.angle(lines[pick]) / (2 * np.pi) - frequencies[pick] * blocks.start
+        chance *= rank == 0
+    else:
+        turns = np.angle(stripped.sum(axis=-1))[:, None] / (2 * np.pi)
+    starts[..., PHASE] = turns / order + chance
+    return starts
+
+
+def _strongest_lines(signals: Complexes) -> tuple[Complexes, Floats]:
+    """The highest peaks of each row's spectrum, and their frequencies in turns a snapshot."""
+    size = _PADDING << (signals.shape[-1] - 1).bit_length()
+    spectrum = np.fft.fft(signals, size)
+    height = abs(spectrum)
+    is_peak = (height >= np.roll(height, 1, -1)) & (height >= np.roll(height, -1, -1))
+    bins = np.argsort(-height * is_peak, axis=-1, kind="stable")[..., :_LINES]
+    return np.take_along_axis(spectrum, bins, -1), (bins / size + 0.5) % 1 - 0.5

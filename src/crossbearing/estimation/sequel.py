@@ -1,0 +1,79 @@
+"""What the estimators that start from the default one's answer have in common."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.region import LINE, Region
+from crossbearing.estimation.angles import ORIGIN, POWER
+from crossbearing.estimation.assessment import NOISE, Fit, assess
+from crossbearing.estimation.batches import merge
+from crossbearing.estimation.problem import Problem
+from crossbearing.estimation.statistics import Statistics
+from crossbearing.search.attempts import Record
+
+Floats = NDArray[np.float64]
+
+
+def on_usable_blocks(
+    problem: Problem, statistics: Statistics, sources: int, run: Callable[[Any], Fit]
+) -> Fit:
+    """``run(rows)`` on the blocks that hold data. The others are described as invalid."""
+    usable = statistics.scale > 0
+    if usable.all():
+        return run(slice(None))
+    parts = [(slice(None), assess(problem, statistics, np.full((len(usable), sources, 3), np.nan)))]
+    return merge([*parts, (usable, run(usable))] if usable.any() else parts, len(usable))
+
+
+def sensor_weights(plain: Fit) -> Floats:
+    """``(blocks, sensors)``: 1 but where the default estimator found dead or noisy sensors."""
+    noise = plain.extras.get("sensor_noise")
+    if noise is None:
+        return np.ones(plain.sensor_noise.shape)
+    return np.nan_to_num(np.sqrt(plain.summary[:, NOISE, None] / noise), nan=1.0)
+
+
+def weighted(statistics: Statistics, weights: Floats) -> Statistics:
+    return statistics._replace(
+        covariance=statistics.covariance * weights[:, :, None] * weights[:, None, :]
+    )
+
+
+def starting_powers(plain: Fit, statistics: Statistics) -> tuple[Floats, Floats]:
+    """The default fit's source and noise powers, relative to the data's, within what can be."""
+    noise = plain.summary[:, NOISE] / statistics.scale
+    faintest = 0.1 * noise[:, None] / plain.sensor_noise.shape[1]
+    return (plain.table[:, POWER] / statistics.scale[:, None]).clip(faintest, 1.0), noise
+
+
+def turned(region: Region, points: Floats, distance: Any) -> Floats:
+    """A copy of sources ``(..., coordinates)``, moved that far along the first angle."""
+    moved = np.broadcast_to(points, np.broadcast_shapes(points.shape, (*np.shape(distance), 1)))
+    moved = moved.copy()
+    if region.kind == LINE:
+        moved[..., 0] += distance
+    else:
+        heading = (moved[..., 0] + 1j * moved[..., 1]) * np.exp(1j * distance)
+        moved[..., 0], moved[..., 1] = heading.real, heading.imag
+    return moved
+
+
+def assess_record(
+    problem: Problem, statistics: Statistics, record: Record, weights: Floats, variances: Floats
+) -> tuple[Fit, tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """`assess` with the model's own angle `variances`, and the index that sorts to match."""
+    variances = np.ascontiguousarray(variances).reshape(len(weights), -1)
+    fit = assess(problem, statistics, record.points.copy(), record.steps, weights, variances)
+    return fit, (np.arange(len(weights))[:, None], fit.table[:, ORIGIN].astype(np.intp))
+
+
+def set_noise(fit: Fit, noise: Floats, weights: Floats) -> None:
+    """Report a model's own noise power, which is that at a sensor of weight 1."""
+    fit.summary[:, NOISE] = noise
+    uneven = (weights != 1).any(axis=1, keepdims=True)
+    if uneven.any():
+        with np.errstate(divide="ignore"):
+            fit.extras["sensor_noise"] = np.where(uneven, noise[:, None] / weights**2, np.nan)

@@ -1,0 +1,82 @@
+"""Checks of the options that say more about the sources: `constellation` and `spread`."""
+
+import functools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays import constellations
+from crossbearing.arrays.chart import Sector, chart, span_of
+from crossbearing.arrays.geometry import Array
+from crossbearing.errors import InputError
+from crossbearing.estimation.constellation import refuse_combinations
+from crossbearing.estimation.problem import Modulation, Problem, Scattering
+from crossbearing.likelihoods.spread import shape_named
+
+
+def with_constellation(
+    problem: Problem, array: Array, constellation: Any, gain: Any, carrier_offset: Any
+) -> Problem:
+    if carrier_offset is not None and not isinstance(carrier_offset, bool | np.bool_):
+        raise InputError(
+            f"carrier_offset must be True, to estimate it, or False, not {carrier_offset!r}; "
+            "take a known offset out of the data first"
+        )
+    if constellation is None:
+        if gain is not None or carrier_offset:
+            raise InputError(
+                "gain and carrier_offset describe symbols, so give a constellation too"
+            )
+        return problem
+    _refuse_other_method(problem, "constellation")
+    gains, sources = None if gain is None else _known_gains(gain), problem.sources
+    if gains is not None and len(gains) > 1:
+        if sources not in (None, len(gains)) or len(gains) >= array.sensors:
+            raise InputError(
+                f"gain must be one number, or one for each source, but {len(gains)} were given"
+            )
+        sources = len(gains)
+    origin = _origin_weights(array) @ problem.chart.manifold.positions
+    points = constellations.points(constellation)
+    refuse_combinations(len(points), sources or 1)
+    margin = float(np.partition(abs(points[:, None] - points), 1)[:, 1].min() / 2) ** 2
+    signals = Modulation(points, gains, bool(carrier_offset), origin, margin)
+    return replace(problem, method="constellation", sources=sources, signals=signals)
+
+
+def with_scattering(
+    problem: Problem, array: Array, sector: tuple[Sector, Sector], spread: Any
+) -> Problem:
+    """For an array in wavelengths."""
+    if problem.signals is not None:
+        raise InputError("the rays of a spread source are Gaussian; give constellation or spread")
+    _refuse_other_method(problem, "spread")
+    spans = span_of("azimuth_deg", sector[0]), span_of("elevation_deg", sector[1])
+    signals = Scattering(shape_named(spread), chart(array, *spans, narrowband=False))
+    return replace(problem, method="spread", signals=signals)
+
+
+def _refuse_other_method(problem: Problem, option: str) -> None:
+    if problem.method != "sml":
+        raise InputError(
+            f"{option} brings a likelihood of its own; leave out the method {problem.method}"
+        )
+
+
+def _known_gains(gain: Any) -> NDArray[np.complex128]:
+    try:
+        gains = np.atleast_1d(gain).astype(np.complex128, casting="same_kind")
+    except (TypeError, ValueError):
+        gains = np.empty(0, np.complex128)
+    if gains.ndim != 1 or gains.size == 0 or not np.all(np.isfinite(gains) & (gains != 0)):
+        raise InputError(f"gain must be a nonzero number, or one for each source, not {gain!r}")
+    return gains
+
+
+@functools.lru_cache(maxsize=32)
+def _origin_weights(array: Array) -> NDArray[np.float64]:
+    """The centred sensors' mix that is the origin, or the nearest point of their line or plane."""
+    centre = array.positions.mean(axis=0)
+    return np.linalg.lstsq((array.positions - centre).T, -centre, rcond=1e-3)[0]
