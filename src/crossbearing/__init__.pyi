@@ -6,6 +6,7 @@ from .arrays.geometry import ura as ura
 from .arrays.spec import parse_array as parse_array
 from .bounds.general import Bound as Bound
 from .bounds.general import crb as crb
+from .bounds.spread import SpreadBound as SpreadBound
 from .errors import InputError as InputError
 from .estimation.calibrate import calibrate as calibrate
 from .estimation.narrowband import estimate as estimate
