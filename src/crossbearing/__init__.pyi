@@ -7,6 +7,7 @@ from .arrays.spec import parse_array as parse_array
 from .bounds.general import Bound as Bound
 from .bounds.general import crb as crb
 from .bounds.spread import SpreadBound as SpreadBound
+from .bounds.spread import crb_spread as crb_spread
 from .errors import InputError as InputError
 from .estimation.calibrate import calibrate as calibrate
 from .estimation.narrowband import estimate as estimate
