@@ -139,6 +139,22 @@ def test_options_reach_the_estimator():
     assert one_point([{"count_sources": True}], snr_db=-30)[0]["miscounted"] > 0.9
 
 
+def test_a_scattered_source_is_held_against_its_own_bound():
+    scene = {"azimuth_deg": 15, "spread_deg": 5, "spread": "uniform", "gain": "0.5j", "rays": 20}
+    scattered, point = one_point([{"spread": "uniform"}, "sml"], 150, **scene, snapshots=200)
+    assert scattered["rmse"] == pytest.approx(scattered["bound"], rel=0.2)
+    assert scattered["spread_rmse"] == pytest.approx(scattered["spread_bound"], rel=0.2)
+    assert math.isnan(point["spread_rmse"])
+
+
+def test_a_constellation_of_known_gain_meets_the_known_phase_bound():
+    signal = {"constellation": "bpsk", "gain": "1j"}
+    (row,) = one_point([{**signal, "bound": "known-phase"}], 300, **signal, azimuth_deg=40)
+    assert row["rmse"] == pytest.approx(row["bound"], rel=0.12)
+    with pytest.raises(cb.InputError, match="one source"):
+        one_point([{"bound": "known-phase"}])
+
+
 def test_each_trial_of_the_papers_search_has_its_own_random_numbers():
     first_guess = {"method": "ce-ppml", "search": {"max_iterations": 1}}
     scene = {"azimuth_deg": 20, "snr_db": math.inf, "snapshots": 1, "constellation": "bpsk"}

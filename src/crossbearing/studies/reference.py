@@ -1,16 +1,19 @@
 """The Cramér-Rao bound that a study holds a method against."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from crossbearing.arrays.geometry import ula
-from crossbearing.bounds.general import crb
+from crossbearing.bounds.general import Bound, crb
 from crossbearing.bounds.paper import crb_real
+from crossbearing.bounds.spread import SpreadBound, crb_spread
 from crossbearing.errors import InputError
+from crossbearing.studies.reading import mistakes_in
 from crossbearing.studies.simulation import Simulation, simulate
-from crossbearing.studies.study import Point
+from crossbearing.studies.study import Point, Study
 
 _PHASES = 128
 
@@ -23,8 +26,16 @@ class Reference(NamedTuple):
     spread: float = math.nan
 
 
-def reference(point: Point, bound: str, unit: str) -> Reference:
-    """The named bound at `point`, with azimuth in `unit`."""
+def references(study: Study) -> Iterator[dict[str, Reference]]:
+    """For each point, the bounds that the methods name."""
+    names = dict.fromkeys(method.bound for method in study.methods)
+    for point in study.points:
+        with mistakes_in(point.place("the bound of the scene")):
+            bounds = {name: _reference(point, name, study.unit) for name in names}
+        yield bounds
+
+
+def _reference(point: Point, bound: str, unit: str) -> Reference:
     if math.isinf(point.scene["snr_db"]):
         return Reference(0.0)
     truth = simulate(point.array, **{**point.scene, "snapshots": 1})
@@ -32,22 +43,25 @@ def reference(point: Point, bound: str, unit: str) -> Reference:
     if bound == "known-phase":
         sine = _known_phase(point, truth)
         return Reference(sine if unit == "sine" else sine / float(sine_per_deg[0]))
-    bounds = [
-        crb(
-            point.array,
-            truth.azimuth_deg,
-            truth.elevation_deg if point.has_elevation else None,
-            snr_db=point.scene["snr_db"],
-            snapshots=point.scene["snapshots"],
-            source_covariance=covariance,
-            model="deterministic" if bound == "deterministic" else "stochastic",
-        )
-        for covariance in _source_covariances(point, truth)
-    ]
+
+    where = point.array, truth.azimuth_deg, truth.elevation_deg if point.has_elevation else None
+    given = {key: point.scene[key] for key in ("snr_db", "snapshots")}
+    bounds: list[Bound | SpreadBound]
+    if bound == "stochastic" and np.any(point.scene.get("spread_deg", 0)):
+        given |= {key: point.scene[key] for key in ("spread_deg", "spread") if key in point.scene}
+        scattered = crb_spread(*where, **given, power_db=20 * np.log10(abs(truth.gain)))
+        bounds, spread = [scattered], _root_mean_square([scattered.spread_std_deg])
+    else:
+        given["model"], spread = bound, math.nan
+        bounds = [
+            crb(*where, **given, source_covariance=each)
+            for each in _source_covariances(point, truth)
+        ]
     scale = sine_per_deg if unit == "sine" else 1.0
     return Reference(
         _root_mean_square([scale * each.azimuth_std_deg for each in bounds]),
         _root_mean_square([each.elevation_std_deg for each in bounds]),
+        spread,
     )
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from crossbearing.output.safely import check_target
 from crossbearing.studies import workers
 from crossbearing.studies.checkpoint import Tally, load, save
-from crossbearing.studies.reading import mistakes_in, read_study
-from crossbearing.studies.reference import reference
+from crossbearing.studies.reading import read_study
+from crossbearing.studies.reference import references
 from crossbearing.studies.results import StudyResults, tabulate
 from crossbearing.studies.study import Study
 from crossbearing.studies.trials import batches, rehearsals, run_batch
@@ -65,19 +65,14 @@ def sweep(
     if path:
         check_target(path, study.inputs)
     tally = load(path, study) if path and path.exists() and not restart else Tally.empty(study)
-    with mistakes_in("methods"):
-        bounds = {method.bound for method in study.methods}
-        references = [
-            {bound: reference(point, bound, study.unit) for bound in bounds}
-            for point in study.points
-        ]
+    bounds = list(references(study))
 
     advance = progress or (lambda trials: None)
     advance(tally.trials)
     if tally.trials < study.trials * len(study.points):
         with workers.start(threads, scheduler) as pool:
             tally = _finish(study, tally, pool, path, advance)
-    return tabulate(study, tally, references)
+    return tabulate(study, tally, bounds)
 
 
 def _finish(

@@ -37,6 +37,10 @@ class Point:
         """Seeds this point's data, which therefore stay the same when other points are added."""
         return zlib.crc32(json.dumps(self.varied, sort_keys=True).encode())
 
+    def place(self, part: str) -> str:
+        """Where a mistake in `part` of the study showed itself."""
+        return f"{part} with {describe(self.varied)}" if self.varied else part
+
     @property
     def has_elevation(self) -> bool:
         """Whether elevation is estimated. Otherwise it is known to be 0."""

@@ -13,7 +13,7 @@ from crossbearing.search.cross_entropy import CrossEntropy
 from crossbearing.studies.reading import mistakes_in
 from crossbearing.studies.scoring import score
 from crossbearing.studies.simulation import Simulation, simulate
-from crossbearing.studies.study import Method, Point, Study, describe
+from crossbearing.studies.study import Method, Point, Study
 
 MEASURES = (
     "azimuth",
@@ -68,10 +68,9 @@ def run_batch(batch: Batch) -> NDArray[np.float64]:
     """``(methods, measures, 3)``: the count, sum and sum of squares of each measure."""
     point = batch.point
     made = simulate(point.array, **point.scene, trials=batch.trials, seed=batch.seed)
-    where = f" with {describe(point.varied)}" if point.varied else ""
     sums = np.zeros((len(batch.methods), len(MEASURES), 3))
     for row, method in enumerate(batch.methods):
-        with mistakes_in(f"methods[{row + 1}], {method.label}{where}"):
+        with mistakes_in(point.place(f"methods[{row + 1}], {method.label}")):
             measured = _measure(batch, method, made)
         for column, measure in enumerate(MEASURES):
             values = measured[measure][~np.isnan(measured[measure])]
