@@ -1,40 +1,74 @@
 """The list of commands, and the one place where an error becomes a line and an exit status."""
 
+import functools
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import typer
 
-from crossbearing.cli import studies
+from crossbearing.cli import calibrate, demo, estimate, studies
 from crossbearing.cli.console import say
 from crossbearing.errors import InputError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+BAD_INPUT, BAD_USAGE, CLOSED_PIPE = 1, 2, 141
+
+app = typer.Typer(
+    help="Find where signals come from, with error bars, in a sensor array's recording.",
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 
 
-@app.callback()
-def crossbearing() -> None:
-    """Find where signals come from, with error bars, in a sensor array's recording."""
+def _attended(command: Callable[..., None]) -> Callable[..., None]:
+    """`command`, with each warning as one line and a word about any wait for the compiler."""
+
+    @functools.wraps(command)
+    def attended(**arguments: Any) -> None:
+        from crossbearing.compiled.notice import on_compile
+
+        notice = "compiling for this machine; later runs start at once"
+        with warnings.catch_warnings(), on_compile(lambda: say(notice)):
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            try:
+                command(**arguments)
+            except BrokenPipeError:  # the reader has had enough; keep the last flush quiet too
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                raise typer.Exit(CLOSED_PIPE) from None
+
+    return attended
 
 
-app.command()(studies.simulate)
-app.command()(studies.sweep)
-app.command()(studies.reproduce)
+for _command in (
+    estimate.estimate,
+    calibrate.calibrate,
+    demo.demo,
+    studies.simulate,
+    studies.sweep,
+    studies.reproduce,
+):
+    app.command()(_attended(_command))
 
 
-def run(arguments: Sequence[str] | None = None) -> int:
+def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
     try:
-        return app(arguments, prog_name="crossbearing", standalone_mode=False) or 0
+        return app(arguments or ["--help"], prog_name="crossbearing", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        say(f"error: {getattr(error, 'format_message', error.__str__)()} (see --help)")
+        return BAD_USAGE
     except InputError as error:
         say(f"error: {error}")
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
-    return 1
+    except MemoryError:
+        say("error: there is not enough memory; use smaller blocks or fewer of them")
+    return BAD_INPUT
 
 
 def main() -> None:
-    sys.exit(run())
+    sys.exit(run(sys.argv[1:]))

@@ -20,6 +20,7 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(escape(description), total=total)
         yield lambda steps: bar.advance(task, steps)

@@ -33,8 +33,13 @@ def replacing(path: str | Path, inputs: Iterable[str | Path] = ()) -> Iterator[P
     draft = target.with_name(f".{target.stem}.{os.urandom(4).hex()}{Path(path).suffix}")
     try:
         yield draft
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        take_place(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def take_place(draft: Path, path: Path) -> None:
+    """Rename `draft` to `path`, keeping the permissions of, and any link to, what was there."""
+    if path.exists():
+        shutil.copymode(path, draft)
+    draft.replace(path.resolve())

@@ -26,6 +26,7 @@ def one_after_another(sources: Sequence[Source]) -> Source:
         length=sum(source.length or 0 for source in sources) or None,
         live=any(source.live for source in sources),
         audio=sources[0].audio,
+        in_turn=True,
     )
 
 

@@ -69,6 +69,8 @@ class Source:
     length: int | None = None
     live: bool = False
     audio: bool = False
+    in_turn: bool = False
+    """Whether these are several recordings, one after another."""
     first_channel: int | None = None
     """Where these channels belong, if the file says that it holds part of an array."""
     sigmf: dict[str, Any] | None = None
