@@ -1,0 +1,65 @@
+"""Which fitted directions are sources, and which are the room."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.chart import Chart
+from crossbearing.estimation.angles import AZIMUTH, ELEVATION
+from crossbearing.estimation.wideband_search import NOTHING, Found, find
+from crossbearing.likelihoods.wideband import Evidence
+
+MOST_SOURCES = 16
+
+_STACKED_DEG = 20.0  # in azimuth: the floor's and the ceiling's echoes come from this near
+_ADJOINING = 1.2  # beams: a source that a room has blurred is fitted as two this near
+_DISCOUNT = 0.3  # on the gain of what may be only a stronger source's echo
+_CAUTION = 2.0  # as in `Evidence`, for the strongest source, which is nothing's echo
+
+
+def locate(evidence: Evidence, chart: Chart, sources: int, seed: int) -> Found:
+    """The best `sources` directions; one above or below a stronger one yields to a fair rival."""
+    found = find(evidence, chart, sources, seed)
+    if chart.region.angles == 1 or not _outshone(found, _stacked(found)).any():
+        return found
+    more = find(evidence, chart, sources + 1, seed)
+    suspect = _outshone(more, _stacked(more))
+    least = np.argmin(np.where(suspect, _DISCOUNT, 1.0) * more.gains)
+    return more.only(np.arange(sources + 1) != least) if suspect[least] else found
+
+
+def count(evidence: Evidence, chart: Chart, seed: int) -> Found:
+    """Fit ever more directions, until two in a row bring no further source that stands out."""
+    best = NOTHING
+    for fitted in range(1, MOST_SOURCES + 1 if evidence.chance < math.inf else 0):
+        found = find(evidence, chart, fitted, seed)
+        clear = found.only(stands_out(evidence, chart, found))
+        if len(clear.points) > len(best.points):
+            best = clear
+        elif fitted > len(best.points) + 1:
+            break
+    return best
+
+
+def stands_out(evidence: Evidence, chart: Chart, found: Found) -> NDArray[np.bool_]:
+    """Which sources gain more than noise, reverberation and the others' echoes would."""
+    distance = np.linalg.norm(found.points[:, None] - found.points, axis=-1)
+    suspect = _outshone(found, _stacked(found) | (distance < _ADJOINING * chart.region.beam))
+    strongest = found.gains.max()
+    needed = np.where(
+        found.gains == strongest,
+        _CAUTION * found.idle,
+        evidence.caution * found.idle + evidence.echo * strongest,
+    )
+    return np.where(suspect, _DISCOUNT, 1.0) * found.gains > evidence.chance + needed
+
+
+def _stacked(found: Found) -> NDArray[np.bool_]:
+    azimuth, elevation = found.table[:, AZIMUTH], found.table[:, ELEVATION]
+    apart = abs((azimuth[:, None] - azimuth + 180) % 360 - 180)
+    return apart < np.minimum(abs(elevation[:, None] - elevation), _STACKED_DEG)
+
+
+def _outshone(found: Found, neighbours: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return (neighbours & (found.gains[:, None] < found.gains)).any(axis=1)

@@ -1,0 +1,139 @@
+"""The best fit of a given number of sources to a wideband likelihood, and how certain it is."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.aliases import Symmetry
+from crossbearing.arrays.chart import Chart
+from crossbearing.arrays.grid import Grid
+from crossbearing.arrays.region import Region, put, tangent, vector
+from crossbearing.compiled.intrinsics import lane
+from crossbearing.compiled.jit import PerBlock
+from crossbearing.compiled.lanes import WIDTH
+from crossbearing.compiled.scratch import Scratch, real_lanes, reals
+from crossbearing.estimation.angles import POWER, ROWS, arrange
+from crossbearing.likelihoods.protocol import Model, scan, score, slope
+from crossbearing.likelihoods.wideband import Evidence, apportion, part
+from crossbearing.search.maximise import Effort, maximise
+
+Floats = NDArray[np.float64]
+
+_EFFORT = Effort(rivals=0)
+_PARTS = 16
+
+# Echoes that are alike at all frequencies shift a source in a way that no scatter reveals, and
+# the floor and ceiling shift its elevation most. These were set on simulated rooms.
+_WIDENING = np.array([2.0, 4.0])  # of the scatter, in the first angle and in elevation
+_SHIFT = np.array([0.03, 0.2])  # in direction cosine, were none of the power explained
+
+
+class Found(NamedTuple):
+    """Fitted sources. The first four have a row for each, by rising azimuth."""
+
+    points: Floats
+    table: Floats  # (sources, angles.ROWS), with POWER as a share and no errors yet
+    gains: Floats  # how much the cost would rise without the source
+    variances: Floats  # (sources, angles)
+    idle: float  # how much the cost would fall, on average, for one more source placed anywhere
+    steps: int
+
+    def only(self, kept: NDArray[np.bool_]) -> "Found":
+        points, table, gains, variances, idle, steps = self
+        return Found(points[kept], table[kept], gains[kept], variances[kept], idle, steps)
+
+
+NOTHING = Found(np.empty((0, 3)), np.empty((0, ROWS)), np.empty(0), np.empty((0, 1)), 0.0, 0)
+
+
+def find(evidence: Evidence, chart: Chart, sources: int, seed: int) -> Found:
+    """The `sources` directions that together fit best.
+
+    The variances are Huber's sandwich over stretches of the band. A room is the same from moment
+    to moment but not from one frequency to another, so this scatter includes its echoes.
+    """
+    angles = chart.region.angles
+    size = sources * angles
+    points, table, totals = np.empty((sources, 3)), np.empty((ROWS, sources)), np.empty(2)
+    slopes, curvature = np.empty((min(_PARTS, evidence.parts), size)), np.empty((size, size))
+    gains, hidden = np.empty(sources), np.empty((sources, angles))
+    search = chart.region, chart.grid, chart.symmetry, _EFFORT, seed
+    _find(1, evidence.model, *search, points, table, slopes, curvature, hidden, gains, totals)
+
+    values, vectors = np.linalg.eigh(curvature)
+    inverse = vectors / np.maximum(abs(values), 1e-12) @ vectors.T
+    scatter = np.maximum(((slopes @ inverse) ** 2).sum(0), inverse.diagonal() / evidence.nats)
+    shift = _SHIFT[:angles] * (1 - table[POWER].sum())
+    variances = _WIDENING[:angles] ** 2 * scatter.reshape(sources, angles)
+    variances += shift**2 / np.maximum(1 - hidden**2, 1e-16)
+    return Found(points, table.T, gains, variances, float(totals[0]), int(totals[1]))
+
+
+@PerBlock
+def _find(
+    _: int,
+    scratch: Scratch,
+    model: Model,
+    region: Region,
+    grid: Grid,
+    symmetry: Symmetry,
+    effort: Effort,
+    seed: int,
+    points: Floats,
+    table: Floats,
+    slopes: Floats,
+    curvature: Floats,
+    hidden: Floats,
+    gains: Floats,
+    totals: Floats,
+) -> None:
+    """`hidden` is each tangent's part along a flat array's normal; `totals` is idle and steps."""
+    count, size, normal = len(points), len(curvature), symmetry.normal
+    totals[1] = maximise(model, region, grid, effort, seed, points, scratch)
+    arrange(symmetry, points, table)
+    sources, scratch = real_lanes(scratch, points.shape)
+    rates, scratch = real_lanes(scratch, (size + 1, size))
+    costs, scratch = reals(scratch, (1, grid.towards.shape[1]))
+    put(points, sources)
+    apportion(model, sources, table[POWER], scratch)
+
+    cost = 0.0
+    for i in range(len(slopes)):
+        stretch = part(model, i, len(slopes))
+        cost += lane(slope(stretch, region, sources, rates[size], rates[:size], scratch), 0)
+        for p in range(size):
+            slopes[i, p] = lane(rates[size, p], 0)
+            for q in range(p + 1):
+                curvature[q, p] = lane(rates[p, q], 0) + (curvature[p, q] if i > 0 else 0.0)
+                curvature[p, q] = curvature[q, p]
+
+    scan(model, grid, sources, costs, scratch)
+    totals[0] = cost
+    for point in range(len(grid.neighbours)):
+        totals[0] -= costs[0, point] / len(grid.neighbours)
+
+    for k in range(count):
+        for axis in range(region.angles):
+            x, y, z = tangent(region.kind, vector(sources[k]), axis)
+            along = lane(x * normal[0] + y * normal[1] + z * normal[2], 0)
+            hidden[k, axis] = along if region.angles == 2 else 0.0
+    for k in range(count):
+        put(points[:k], sources[:k])
+        put(points[k + 1 :], sources[k : count - 1])
+        gains[k] = lane(score(model, sources[: count - 1], scratch), 0) - cost
+
+
+def gains_towards(model: Model, towards: Floats) -> Floats:
+    """How much the cost falls for one source at each of the vectors `towards`, ``(points, 3)``."""
+    padded = np.pad(towards, ((0, -len(towards) % WIDTH), (0, 0)))
+    grid = Grid(np.ascontiguousarray(padded.T), np.empty((0, 0), np.int32), 0.0)
+    costs = np.empty((1, len(padded)))
+    _scan_alone(1, model, grid, costs)
+    return -costs[0, : len(towards)]
+
+
+@PerBlock
+def _scan_alone(_: int, scratch: Scratch, model: Model, grid: Grid, costs: Floats) -> None:
+    nothing, scratch = real_lanes(scratch, (0, 3))
+    scan(model, grid, nothing, costs, scratch)

@@ -1,0 +1,251 @@
+"""Steady sound: the Gaussian-signal likelihood, summed over sub-bands.
+
+Each band's covariance R is whitened against the room. Its model is σ² C with C = I + Σ pₖ aₖ aₖᴴ:
+the sources are uncorrelated, and each has its own power pₖ ≥ 0 in each band. With σ² at its best,
+a band costs M log tr(C⁻¹R) + log det C. Given the others, one source's best power has a closed
+form, so the powers are fitted by a few sweeps of rank-one updates.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.grid import Grid, grid_vector
+from crossbearing.arrays.region import Manifold, Region, Vector, bend, phase, tangent, vector
+from crossbearing.compiled.elementary import cis, log
+from crossbearing.compiled.intrinsics import conj, lane, load, maximum, minimum, splat, store, where
+from crossbearing.compiled.jit import implements, inline, kernel
+from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
+from crossbearing.compiled.linalg import TINY, inner, multiply, subtract
+from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
+from crossbearing.likelihoods.protocol import scan, score, slope, unexplained
+from crossbearing.likelihoods.wideband import apportion, part
+
+Floats = NDArray[np.float64]
+
+_SWEEPS = 3
+_NUDGE = 1e-4  # beams
+
+
+class Subbands(NamedTuple):
+    manifold: Manifold
+    covariance: NDArray[np.complex128]  # (bands, sensors, sensors), whitened, of trace 1
+    whitener: Floats  # (bands, sensors, sensors), symmetric
+    pitch: Floats  # (bands,)
+    energy: Floats  # (bands,), summing to 1
+    weight: float  # of each band's cost
+    tolerance: float  # a smaller gain is not worth a step, since the powers are not fitted exactly
+
+
+class _Band(NamedTuple):
+    """Sources fitted to one band. The vectors are ``(sources, sensors)``."""
+
+    plain: LaneArray  # steering vectors
+    steering: LaneArray  # a: those, whitened
+    filters: LaneArray  # C⁻¹ a
+    outputs: LaneArray  # R C⁻¹ a
+    powers: LaneArray
+
+
+@inline
+def _new_band(model: Subbands, sources: int, scratch: Scratch) -> tuple[_Band, Scratch]:
+    vectors, scratch = complex_lanes(scratch, (4, sources, model.covariance.shape[1]))
+    powers, scratch = real_lanes(scratch, sources)
+    return _Band(vectors[0], vectors[1], vectors[2], vectors[3], powers), scratch
+
+
+@inline
+def _share(output: Lanes, gain: Lanes, left: Lanes) -> Lanes:
+    """Of the power `left` that C does not explain, the share in one direction."""
+    return minimum(output / (gain * left), 1.0 - 1e-9)
+
+
+@kernel
+def _steer(model: Subbands, band: int, sources: LaneArray, fit: _Band) -> None:
+    """Start a fit with every power at zero."""
+    for k in range(len(sources)):
+        for m in range(fit.plain.shape[1]):
+            fit.plain[k, m] = cis(model.pitch[band] * phase(model.manifold, m, vector(sources[k])))
+    multiply(model.whitener[band], fit.plain, fit.steering)
+    multiply(model.covariance[band], fit.steering, fit.outputs)
+
+
+@kernel
+def _fit(model: Subbands, band: int, sources: LaneArray, fit: _Band) -> tuple[Lanes, Lanes]:
+    """Fit the powers. Returns the band's cost and tr(C⁻¹R)."""
+    _steer(model, band, sources, fit)
+    count, sensors = fit.steering.shape
+    for k in range(count):
+        fit.powers[k] = splat(0.0)
+        for m in range(sensors):
+            fit.filters[k, m] = fit.steering[k, m]
+    left = determinant = splat(1.0)
+    for turn in range(count * _SWEEPS if count > 1 else count):
+        j = turn % count
+        gain, output = (
+            inner(fit.steering[j], fit.filters[j]).real,
+            inner(fit.filters[j], fit.outputs[j]).real,
+        )
+        share = _share(output, gain, left)
+        change = maximum((sensors * share - 1.0) / ((1.0 - share) * gain), -fit.powers[j])
+        growth = 1.0 + change * gain
+        shrink = change / growth
+        fit.powers[j] += change
+        left, determinant = left - shrink * output, determinant * growth
+        for later in range(1, count + 1):  # Sherman and Morrison's formula, on source j last
+            k = j + later - count * (j + later >= count)
+            factor = shrink * inner(fit.steering[j], fit.filters[k])
+            subtract(fit.filters[k], factor, fit.filters[j])
+            subtract(fit.outputs[k], factor, fit.outputs[j])
+    return sensors * log(left) + log(determinant), left
+
+
+@implements(score, Subbands)
+def _score(model: Subbands, candidates: LaneArray, scratch: Scratch) -> Lanes:
+    fit, scratch = _new_band(model, len(candidates), scratch)
+    total = splat(0.0)
+    for band in range(len(model.pitch)):
+        total += _fit(model, band, candidates, fit)[0]
+    return model.weight * total
+
+
+@implements(scan, Subbands)
+def _scan(model: Subbands, grid: Grid, held: LaneArray, costs: Floats, scratch: Scratch) -> None:
+    """The held sources keep their powers."""
+    sensors = model.covariance.shape[1]
+    fit, scratch = _new_band(model, len(held), scratch)
+    new, scratch = _new_band(model, 1, scratch)
+    spread, scratch = complex_lanes(scratch, (len(costs), len(held), 3, sensors))
+    pair, scratch = complex_lanes(scratch, (2, sensors))
+    source, scratch = real_lanes(scratch, (1, 3))
+    filtered, output = pair[0], pair[1]
+    for band in range(len(model.pitch)):
+        cost, left = _fit(model, band, held, fit)
+        for i in range(len(costs)):
+            for k in range(len(held)):
+                for m in range(sensors):
+                    spread[i, k, 0, m] = splat(lane(fit.powers[k] * fit.steering[k, m], i))
+                    spread[i, k, 1, m] = splat(lane(fit.filters[k, m], i))
+                    spread[i, k, 2, m] = splat(lane(fit.outputs[k, m], i))
+        for point in range(0, costs.shape[1], WIDTH):
+            source[0, 0], source[0, 1], source[0, 2] = grid_vector(grid, point)
+            _steer(model, band, source, new)
+            steering = new.steering[0]
+            for i in range(len(costs)):
+                for m in range(sensors):
+                    filtered[m], output[m] = steering[m], new.outputs[0, m]
+                for k in range(len(held)):  # C⁻¹ = I - Σ pₖ C⁻¹aₖ aₖᴴ
+                    factor = inner(spread[i, k, 0], steering)
+                    subtract(filtered, factor, spread[i, k, 1])
+                    subtract(output, factor, spread[i, k, 2])
+                gain = inner(steering, filtered).real
+                share = _share(inner(filtered, output).real, gain, splat(lane(left, i)))
+                share = maximum(share, 1.0 / sensors)
+                rest = (1.0 - share) * (sensors / (sensors - 1.0))
+                added = lane(cost, i) + (sensors - 1) * log(rest) + log(sensors * share)
+                so_far = load(costs[i], point) if band > 0 else splat(0.0)
+                store(costs[i], point, so_far + model.weight * added)
+
+
+@kernel
+def _pull(model: Subbands, sources: LaneArray, pulls: LaneArray, scratch: Scratch) -> Lanes:
+    """The cost, and in `pulls` its derivative by each source's phase at each sensor, in turns."""
+    count, sensors = pulls.shape
+    fit, scratch = _new_band(model, count, scratch)
+    vectors, scratch = complex_lanes(scratch, (2, count, sensors))
+    whitened, plain = vectors[0], vectors[1]
+    total = splat(0.0)
+    for band in range(len(model.pitch)):
+        cost, left = _fit(model, band, sources, fit)
+        total += cost
+        for k in range(count):  # (C⁻¹ - C⁻¹ R C⁻¹ / σ²) aₖ
+            precision = sensors / left
+            for m in range(sensors):
+                whitened[k, m] = fit.filters[k, m] - precision * fit.outputs[k, m]
+            for j in range(count):
+                factor = precision * fit.powers[j] * inner(fit.steering[j], fit.outputs[k])
+                subtract(whitened[k], -factor, fit.filters[j])
+        multiply(model.whitener[band], whitened, plain)
+        for k in range(count):
+            scale = 2.0 * math.tau * model.weight * model.pitch[band] * fit.powers[k]
+            for m in range(sensors):
+                pull = scale * (conj(fit.plain[k, m]) * plain[k, m]).imag
+                pulls[k, m] = pulls[k, m] + pull if band > 0 else pull
+    return model.weight * total
+
+
+@kernel
+def _along(manifold: Manifold, pull: LaneArray, direction: Vector) -> Lanes:
+    total = splat(0.0)
+    for m in range(len(pull)):
+        total += pull[m] * phase(manifold, m, direction)
+    return total
+
+
+@implements(slope, Subbands)
+def _slope(
+    model: Subbands,
+    region: Region,
+    candidates: LaneArray,
+    gradient: LaneArray,
+    curvature: LaneArray,
+    scratch: Scratch,
+) -> Lanes:
+    """The gradient holds the fitted powers, and the curvature is from its differences."""
+    angles, manifold, step = region.angles, model.manifold, _NUDGE * region.beam
+    pulls, scratch = real_lanes(scratch, (len(candidates), model.covariance.shape[1]))
+    moved, scratch = real_lanes(scratch, candidates.shape)
+    cost = splat(0.0)
+    for q in range(-1, len(gradient)):  # the candidates as they are, then each parameter nudged
+        for k in range(len(candidates)):
+            x, y, z = at = vector(candidates[k])
+            if q >= 0 and k == q // angles:
+                towards = tangent(region.kind, at, q % angles)
+                x, y, z = x + step * towards[0], y + step * towards[1], z + step * towards[2]
+            moved[k, 0], moved[k, 1], moved[k, 2] = x, y, z
+        value = _pull(model, moved, pulls, scratch)
+        cost = value if q < 0 else cost
+        for p in range(max(q, 0), len(gradient)):
+            at, pull = vector(candidates[p // angles]), pulls[p // angles]
+            rate = _along(manifold, pull, tangent(region.kind, at, p % angles))
+            if q < 0:
+                gradient[p] = rate
+                continue
+            curvature[p, q] = (rate - gradient[p]) / step
+            if p == q:
+                curvature[p, p] += _along(manifold, pull, bend(region.kind, at))
+    promised = splat(0.0)
+    for p in range(len(gradient)):
+        promised += gradient[p] * gradient[p] / maximum(2.0 * curvature[p, p], TINY)
+    for p in range(len(gradient)):
+        gradient[p] = where(promised < model.tolerance, 0.0, gradient[p])
+    return cost
+
+
+@implements(unexplained, Subbands)
+def _unexplained(model: Subbands, candidates: LaneArray, scratch: Scratch) -> Lanes:
+    return splat(0.0)
+
+
+@implements(part, Subbands)
+def _part(model: Subbands, index: int, parts: int) -> Subbands:
+    bands = len(model.pitch)
+    s = slice(index * bands // parts, (index + 1) * bands // parts)
+    manifold, covariance, whitener, pitch, energy, weight, _ = model
+    return Subbands(manifold, covariance[s], whitener[s], pitch[s], energy[s], weight, 0.0)
+
+
+@implements(apportion, Subbands)
+def _apportion(model: Subbands, sources: LaneArray, shares: Floats, scratch: Scratch) -> None:
+    fit, scratch = _new_band(model, len(sources), scratch)
+    for k in range(len(shares)):
+        shares[k] = 0.0
+    for band in range(len(model.pitch)):
+        _fit(model, band, sources, fit)
+        total = 1.0  # the room, which has unit power at each sensor before it is whitened
+        for k in range(len(shares)):
+            total += lane(fit.powers[k], 0)
+        for k in range(len(shares)):
+            shares[k] += model.energy[band] * lane(fit.powers[k], 0) / total
