@@ -120,7 +120,7 @@ def preferred(symmetry: Symmetry, source: Floats) -> Triple:
 
 
 def others(symmetry: Symmetry, azimuth_deg: Floats, elevation_deg: Floats) -> Floats:
-    """Azimuths and elevations ``(2, ..., aliases)``, NaN-padded, that fit as well as those given."""
+    """Azimuths and elevations ``(2, ..., aliases)``, NaN-padded, that fit identically."""
     azimuth, elevation = np.radians([azimuth_deg.ravel(), elevation_deg.ravel()])
     if symmetry.kind != SPHERE:
         fixed_azimuth = symmetry.azimuth_deg[0] == symmetry.azimuth_deg[1]

@@ -37,7 +37,7 @@ class Chart:
 
     @functools.cached_property
     def cells(self) -> float:
-        """The length or area of the region, in units of the change that turns the phases a radian."""
+        """The length or area of the region, in steps that turn the phases by a radian."""
         towards, neighbours, _ = self.grid
         turns = np.cov(self.manifold.positions.T, bias=True) * (2 * np.pi) ** 2
         sides = []

@@ -25,17 +25,18 @@ _BITS_OF_ROOT_HALF = 0x3FE6A09E667F3BCD
 _SINE = tuple((-1) ** k * math.tau ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(8))[
     ::-1
 ]
-_COSINE = tuple((-1) ** k * math.tau ** (2 * k) / math.factorial(2 * k) for k in range(9))[::-1]
+_COSINE = tuple((-1) ** k * math.tau ** (2 * k) / math.factorial(2 * k) for k in range(8))[::-1]
 _EXPONENTIAL = tuple(1 / math.factorial(k) for k in range(14))[::-1]
 _ARTANH = tuple(2 / (2 * k + 1) for k in range(10))[::-1]
 
 
 @inline
 def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    value = splat(coefficients[0])
-    for power in range(1, len(coefficients)):
-        value = value * x + coefficients[power]
-    return value
+    """For an even number of coefficients, as two chains in x² so that their latencies overlap."""
+    odd, even = splat(coefficients[0]), splat(coefficients[1])
+    for i in range(2, len(coefficients), 2):
+        odd, even = odd * (x * x) + coefficients[i], even * (x * x) + coefficients[i + 1]
+    return odd * x + even
 
 
 @inline

@@ -89,6 +89,8 @@ def _repeat(builder: Any, scalar: Any) -> Any:
 @lower_cast(types.Number, LanesType)
 def widen(context: Any, builder: Any, kind: Any, to: LanesType, value: Any) -> Any:
     """`value`, a number or a vector, as a vector of type `to`."""
+    # Vector code wants no unrolling: without it, it compiles in half the time and runs faster.
+    builder.function.attributes.add("optsize")
     if kind == to:
         return value
     if kind == REAL:

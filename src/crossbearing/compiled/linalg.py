@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.compiled.intrinsics import abs2, absolute, any_lane, conj, splat, sqrt, where
+from crossbearing.compiled.intrinsics import (
+    abs2,
+    absolute,
+    any_lane,
+    cartesian,
+    conj,
+    splat,
+    sqrt,
+    where,
+)
 from crossbearing.compiled.jit import inline, kernel
 from crossbearing.compiled.lanes import LaneArray, Lanes
 
@@ -16,12 +25,32 @@ _UNCOUPLED = 1e-9  # squared coherence below which Jacobi leaves a pair alone
 
 
 @inline
+def times_j(value: Lanes) -> Lanes:
+    return cartesian(-value.imag, value.real)
+
+
+@inline
 def inner(left: LaneArray, right: LaneArray) -> Lanes:
-    """leftᴴ right."""
-    total = splat(0j)
+    """leftᴴ right. Here and below, separate sums let the latencies of the additions overlap."""
+    real = imag = splat(0j)
     for m in range(len(left)):
-        total += conj(left[m]) * right[m]
-    return total
+        real += left[m].real * right[m]
+        imag += left[m].imag * right[m]
+    return real - times_j(imag)
+
+
+@inline
+def two_products(
+    matrix: NDArray[np.complex128], first: int, second: int, vector: LaneArray
+) -> tuple[Lanes, Lanes]:
+    """Two entries of matrix · vector."""
+    first_real = first_imag = second_real = second_imag = splat(0j)
+    for n in range(len(vector)):
+        first_real += matrix[first, n].real * vector[n]
+        first_imag += matrix[first, n].imag * vector[n]
+        second_real += matrix[second, n].real * vector[n]
+        second_imag += matrix[second, n].imag * vector[n]
+    return first_real + times_j(first_imag), second_real + times_j(second_imag)
 
 
 @inline
@@ -43,16 +72,11 @@ def subtract(vector: LaneArray, factor: Lanes, other: LaneArray) -> None:
 
 @kernel
 def multiply(matrix: NDArray[np.complex128], vectors: LaneArray, products: LaneArray) -> None:
-    """products[k] = matrix · vectors[k], two rows at a time so that their latencies overlap."""
-    size = len(matrix)
-    for k in range(len(vectors)):
-        for upper in range((size + 1) // 2):
-            lower = size - 1 - upper
-            first = second = splat(0j)
-            for n in range(size):
-                first += matrix[upper, n] * vectors[k, n]
-                second += matrix[lower, n] * vectors[k, n]
-            products[k, upper], products[k, lower] = first, second
+    """products[k] = matrix · vectors[k]."""
+    for upper in range((len(matrix) + 1) // 2):
+        lower = len(matrix) - 1 - upper
+        for k in range(len(vectors)):
+            products[k, upper], products[k, lower] = two_products(matrix, upper, lower, vectors[k])
 
 
 @kernel

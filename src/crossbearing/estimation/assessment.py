@@ -132,11 +132,17 @@ def _assess(
 
     left, spare = lane(residual(seen, span.values), 0), seen.sensors - count
     total, noise = cost(seen, True, span.values)
+    structure, terms = lane(misfit(seen, span), 0), max(spare * spare - 1.0, 1.0)
+    white = terms / snapshots
+    dispersion = structure / white
+    beyond_chance = dispersion - 5.0 * math.sqrt(2.0 / terms)
     # Student's t: the noise power is estimated, and from what the fitted angles left over.
     freedom = snapshots * spare - len(variances) / 2
     cautious = splat(left * snapshots / max(freedom - 1.0, 0.25))
     direction_variances(seen, region, sources, span, cautious, True, variances, scratch)
     for p in range(len(variances)):
+        # What is left of a wrong model does not average away as noise does.
+        variances[p] *= min(max(beyond_chance, 1.0), snapshots)
         if len(given_variances) > 0:
             origin = int(table[ORIGIN, p // region.angles])
             variances[p] = given_variances[block, origin * region.angles + p % region.angles]
@@ -157,14 +163,11 @@ def _assess(
         if not snapshots_known:
             table[AZIMUTH_STD, k] = table[ELEVATION_STD, k] = math.nan
 
-    structure = lane(misfit(seen, span), 0)
-    white = max(spare * spare - 1.0, 1.0) / snapshots
     gain = snapshots * seen.sensors * math.log(seen.power / seen.sensors) - lane(total, 0)
     code = status.OK
-    if (
-        structure > 3 * white
-        and math.sqrt(structure - white) * left / spare > _MUCH_LEFT * seen.power
-    ):
+    coloured = math.sqrt(max(structure - white, 0.0)) * left / spare
+    fitted = seen.power - seen.sensors * left / spare
+    if beyond_chance > 1.0 and coloured > min(_MUCH_LEFT * seen.power, 0.5 * fitted):
         code = status.POOR_FIT
     if snapshots_known and count > 1 and faintest < limits.last_source:
         code = status.WEAK
@@ -182,15 +185,15 @@ def _assess(
     summary[ITERATIONS] = abs(progress[block]) if len(progress) > 0 and scale > 0.0 else 0
     summary[NOISE] = scale * left * snapshots / max(freedom, 0.5) if scale > 0.0 else math.nan
     summary[EXPLAINED] = max(1.0 - left / seen.power, 0.0) if scale > 0.0 else math.nan
-    summary[COST], summary[DISPERSION] = lane(total, 0), structure / white
+    summary[COST], summary[DISPERSION] = lane(total, 0), dispersion
     # Sources left out of the fit unbalance the sensors too, but less than they colour the rest.
-    allowance = 0.35 * (seen.sensors - 1) * max(structure / white - 1.0, 0.0)
+    allowance = 0.35 * (seen.sensors - 1) * max(dispersion - 1.0, 0.0)
     summary[UNEVEN] = scale > 0.0 and imbalance > limits.imbalance + allowance
 
 
 @kernel
 def _leftovers(seen: Observation, span: Subspace, powers: Floats, scale: float) -> float:
-    """Set each sensor's (P⊥ R P⊥)ₘₘ / P⊥ₘₘ, and return Bartlett's test of their equality, in nats."""
+    """Set each sensor's (P⊥ R P⊥)ₘₘ / P⊥ₘₘ, and return Bartlett's test of equality in nats."""
     sources, total, logs, silent = len(span.values), 0.0, 0.0, False
     floor = NOISE_FLOOR * seen.power
     for m in range(len(powers)):

@@ -25,7 +25,7 @@ def most_sources(problem: Problem) -> int:
 
 
 def count_and_search(problem: Problem, statistics: Statistics) -> Fit:
-    """Add sources while that pays, looking further ahead while what is left is not plainly white."""
+    """Add sources while that pays, looking further ahead while what is left may not be white."""
     blocks, sensors = len(statistics.scale), problem.chart.sensors
     fit = robust_search(problem, statistics, 0)
     rows = np.flatnonzero(fit.summary[:, STATUS] != status.INVALID)

@@ -12,7 +12,7 @@ from crossbearing.estimation.problem import Problem
 from crossbearing.estimation.statistics import Statistics
 from crossbearing.likelihoods.plane_waves import PlaneWaves, beamform
 from crossbearing.likelihoods.subspace import observe
-from crossbearing.search.maximise import Effort, maximise
+from crossbearing.search.maximise import Effort, effort_for, maximise
 
 Floats = NDArray[np.float64]
 
@@ -20,7 +20,7 @@ Floats = NDArray[np.float64]
 def search(
     problem: Problem, statistics: Statistics, sources: int, weights: Floats | None = None
 ) -> Fit:
-    """The most likely `sources` directions, for a covariance already multiplied by any `weights`."""
+    """The most likely `sources` directions, with any `weights` already in the covariance."""
     blocks, chart = len(statistics.scale), problem.chart
     points, steps = np.empty((blocks, sources, 3)), np.zeros(blocks, np.int64)
     if sources > 0:
@@ -33,6 +33,7 @@ def search(
             problem.equal_weights if weights is None else weights,
             problem.snapshots,
             problem.method != "dml",
+            effort_for(chart, problem.snapshots, sources),
             problem.seed,
             points,
             steps,
@@ -51,6 +52,7 @@ def _search(
     weights: Floats,
     snapshots: float,
     stochastic: bool,
+    effort: Effort,
     seed: int,
     points: Floats,
     steps: NDArray[np.int64],
@@ -60,12 +62,4 @@ def _search(
         beam, scratch = reals(scratch, grid.towards.shape[1])
         beamform(seen, grid, beam, scratch)
         model = PlaneWaves(seen, stochastic, beam)
-        steps[block] = maximise(
-            model,
-            region,
-            grid,
-            Effort(2, 3.0, 6.0, 3.0, 0, 4, 32, 2, 1.5, 30, 2),
-            seed,
-            points[block],
-            scratch,
-        )
+        steps[block] = maximise(model, region, grid, effort, seed, points[block], scratch)

@@ -2,7 +2,8 @@
 
 MEANING = {
     "ok": "the sources stand clear of the noise and of one another",
-    "poor-fit": "much of what is left is not noise; check the source count, geometry, channel order and calibration",
+    "poor-fit": "much is left that is not noise; check the source count, the geometry, "
+    "the channel order and the calibration",
     "weak": "at least one source is no clearer than noise; there may be fewer than were asked for",
     "unresolved": "two sources are closer than their errors, or share one peak",
     "noise": "the fit is no better than noise alone would give",

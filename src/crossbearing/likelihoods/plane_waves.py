@@ -28,7 +28,7 @@ from crossbearing.compiled.intrinsics import (
 )
 from crossbearing.compiled.jit import implements, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
-from crossbearing.compiled.linalg import combine, inner, multiply
+from crossbearing.compiled.linalg import combine, inner, multiply, two_products
 from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes, real_lanes, reals
 from crossbearing.likelihoods import protocol
 from crossbearing.likelihoods.subspace import (
@@ -157,13 +157,15 @@ def _slope(
                 inner(outside[p], outside[q]) * V[k, n] - inner(outside[p], filtered[q]) * W[k, n]
             )
             term += conj(amplitude[q, k]) * pulled[p, n] + conj(amplitude[p, n]) * pulled[q, k]
-            entry = term.real
-            for m in range(sensors if n == k else 0):
-                product = conj(span.steering[k, m]) * pull[k, m]
-                entry += rates[p, m] * rates[q, m] * product.real
-                if p == q and region.kind != LINE:
-                    entry -= math.tau * phase(seen.manifold, m, inward) * product.imag
-            curvature[p, q] = entry
+            curvature[p, q] = term.real
+            if n == k:
+                second = splat(0.0)
+                for m in range(sensors):
+                    product = conj(span.steering[k, m]) * pull[k, m]
+                    second += rates[p, m] * rates[q, m] * product.real
+                    if p == q and region.kind != LINE:
+                        second -= math.tau * phase(seen.manifold, m, inward) * product.imag
+                curvature[p, q] += second
     return where(independent, total, math.inf)
 
 
@@ -179,7 +181,7 @@ def _scan(
     seen, sources, sensors = model.seen, len(held), len(model.seen.weights)
     span, scratch = new_subspace(scratch, sources, sensors)
     rotated, scratch = complex_lanes(scratch, (2, sources, sensors))
-    probes, scratch = complexes(scratch, (len(costs), sources, sensors, 2))
+    probes, scratch = complexes(scratch, (len(costs), sources, 2, sensors))
     steering, scratch = complex_lanes(scratch, sensors)
     tables, scratch = reals(scratch, (2, sources + 1, WIDTH))
     values, inverses = tables[0], tables[1]
@@ -200,8 +202,8 @@ def _scan(
             spare += where(value > noise, 0.0, 1.0)
         for h in range(len(costs)):
             for m in range(sensors):
-                probes[h, i, m, 0] = lane(conj(rotated[0, i, m]), h)
-                probes[h, i, m, 1] = lane(conj(rotated[1, i, m]), h)
+                probes[h, i, 0, m] = lane(conj(rotated[0, i, m]), h)
+                probes[h, i, 1, m] = lane(conj(rotated[1, i, m]), h)
 
     floor = NOISE_FLOOR * seen.power
     for pack in range(costs.shape[1] // WIDTH):
@@ -211,10 +213,7 @@ def _scan(
             length, power = splat(seen.steering_energy), load(model.beam, pack * WIDTH)
             predicted = splat(0.0)
             for i in range(sources):
-                overlap = leak = splat(0j)
-                for m in range(sensors):
-                    overlap += probes[h, i, m, 0] * steering[m]
-                    leak += probes[h, i, m, 1] * steering[m]
+                overlap, leak = two_products(probes[h, i], 0, 1, steering)
                 length -= abs2(overlap)
                 power -= values[i, h] * abs2(overlap) + 2.0 * (conj(overlap) * leak).real
                 predicted += inverses[i, h] * abs2(leak)

@@ -23,7 +23,15 @@ from crossbearing.compiled.intrinsics import (
 )
 from crossbearing.compiled.jit import inline, kernel
 from crossbearing.compiled.lanes import LaneArray, Lanes
-from crossbearing.compiled.linalg import combine, diagonalise, energy, inner, multiply, subtract
+from crossbearing.compiled.linalg import (
+    combine,
+    diagonalise,
+    energy,
+    inner,
+    multiply,
+    subtract,
+    times_j,
+)
 from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
 
 NOISE_FLOOR = 1e-12  # of the mean power; keeps noise-free data clear of rounding error
@@ -109,6 +117,8 @@ def decompose(seen: Observation, candidates: LaneArray, span: Subspace, scratch:
     for k in range(sources):
         for i in range(sources):
             projected[i, k] = inner(basis[i], leak[k]) if i >= k else conj(projected[k, i])
+    for i in range(sources):
+        for k in range(sources):
             subtract(leak[k], projected[i, k], basis[i])
     diagonalise(projected, span.values, span.rotation)
     combine(triangle, span.rotation, span.mix)
@@ -168,11 +178,12 @@ def derivatives(
             along = tangent(region.kind, vector(candidates[k]), axis)
             for m in range(outside.shape[1]):
                 rates[p, m] = math.tau * phase(seen.manifold, m, along)
-                a = span.steering[k, m]
-                outside[p, m] = rates[p, m] * cartesian(-a.imag, a.real)
+                outside[p, m] = rates[p, m] * times_j(span.steering[k, m])
             for i in range(len(candidates)):
                 inside[p, i] = inner(span.basis[i], outside[p])
-                subtract(outside[p], inside[p, i], span.basis[i])
+    for i in range(len(candidates)):
+        for p in range(len(outside)):
+            subtract(outside[p], inside[p, i], span.basis[i])
 
 
 @kernel

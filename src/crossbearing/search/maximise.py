@@ -1,49 +1,78 @@
-"""The global search: informed starts, Newton's method, relocation, and cross-entropy restarts."""
+"""The global search. Each round makes eight starts and finishes them by Newton's method.
 
+1. The first starts add one source at a time, each by a scan of the grid.
+2. Relocation: each source of the best optimum, and of its close rivals, is moved to the best other
+   places that a scan finds with the rest held.
+3. Restarts: the cross-entropy loop samples around the best optimum or over the whole region, and
+   its elite are the starts. `Effort` says how many; they stop once they keep finding the same.
+"""
+
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crossbearing.arrays.chart import Chart
 from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Region, get, put
 from crossbearing.compiled.intrinsics import lane, lane_index, where
 from crossbearing.compiled.jit import kernel
-from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
+from crossbearing.compiled.lanes import WIDTH, LaneArray
 from crossbearing.compiled.random import Stream, restart
 from crossbearing.compiled.scratch import Scratch, integers, real_lanes, reals
 from crossbearing.likelihoods.protocol import Model, unexplained
 from crossbearing.search.cross_entropy import CrossEntropy, cross_entropy, order_statistic
 from crossbearing.search.families import Wrapped, spread_around
 from crossbearing.search.newton import SAME_COST, refine
+from crossbearing.search.pool import admit, first_unexplored, new_pool
 from crossbearing.search.relocation import add_source, copy_lane
 
 Floats = NDArray[np.float64]
 
-_POOL = 8
+_BREADTH = 2  # partial solutions kept while the first starts are built
+_HOPE, _RESTART_HOPE = 8.0, 50.0  # see `refine`
+_RIVALS, _RIVAL_NATS = 2, 8.0  # runners-up worth relocating, and how far behind they may be
+_CLEAR_NATS = 15.0
+_DOUBT = 3.0  # standard deviations of `unexplained`
+_NEARBY = 1.5  # natural steps
+_MOST_ROUNDS = 1000
+_SHORT_RUN = CrossEntropy(samples=32, quantile=0.25, tolerance=0.0, max_iterations=2)
 
 
 class Effort(NamedTuple):
-    breadth: int = 2
-    hope: float = 3.0
-    window: float = 6.0
-    doubt: float = 3.0
-    patience: int = 0
-    doubtful_patience: int = 4
-    samples: int = 32
-    rounds: int = 2
-    width: float = 1.5
-    most: int = 30
-    rivals: int = 2
+    """How long restarts go on without finding anything better."""
+
+    restarts: int = 0
+    restarts_in_doubt: int = 4  # when the best optimum leaves something unexplained
+    confirmations: int = 12  # stop sooner, once this many independent starts have ended there
+    restarts_when_clear: int = 0  # when there is no doubt, and no rival comes near
+    hope: float = _HOPE  # for relocated sources
 
 
-class Pool(NamedTuple):
-    """The best distinct optima found so far, by rising cost."""
+@functools.lru_cache(maxsize=256)
+def effort_for(chart: Chart, snapshots: float, sources: int) -> Effort:
+    """More restarts the more sets of directions there are for each sensor left to contradict them.
 
-    points: Floats
-    costs: Floats
-    explored: NDArray[np.int64]
+    A uniform line has low sidelobes, so relocation alone is dependable there, unless there are
+    many sources and still fewer snapshots.
+    """
+    choices = sources * math.log(1 + chart.cells) - math.lgamma(sources + 1)
+    crowding = min(choices / max(chart.sensors - sources, 1), 3.0)
+    restarts = max(int(math.exp(2 * crowding)) - 6, 0)
+    if chart.uniform_line is None:
+        telling = snapshots > 2 and chart.sensors - sources > 1  # a wrong fit would raise doubt
+        return Effort(
+            restarts,
+            max(restarts, 4),
+            20 + restarts // 2,
+            min(restarts, 3) if telling else restarts,
+        )
+    planned = restarts if sources > max(snapshots, 3) else 0
+    return Effort(
+        planned, max(restarts, 4), 12, planned, 2.5 if sources <= min(snapshots, 3) else _HOPE
+    )
 
 
 @kernel
@@ -60,115 +89,96 @@ def maximise(
     sources, coordinates = best.shape
     lanes, scratch = real_lanes(scratch, (3, sources, coordinates))
     starts, held, parent = lanes[0], lanes[1], lanes[2]
-    points, scratch = reals(scratch, (_POOL, sources, coordinates))
-    costs, scratch = reals(scratch, _POOL)
-    explored, scratch = integers(scratch, _POOL)
+    others, nothing = held[: sources - 1], held[:0]
+    pool, scratch = new_pool(scratch, sources, coordinates)
     stream, scratch = integers(scratch, 1)
     restart(stream, seed)
-    pool = Pool(points, costs, explored)
-    for i in range(_POOL):
-        costs[i], explored[i] = math.inf, 1
 
     sets = 1
     for k in range(sources):
         _copy(starts[:k], held)
-        sets = add_source(
-            model,
-            region,
-            grid,
-            held[:k],
-            min(sets, effort.breadth),
-            held[:0],
-            starts,
-            False,
-            scratch,
+        sets = min(
+            add_source(model, region, grid, held[:k], sets, nothing, starts, False, scratch),
+            _BREADTH,
         )
-    get(starts, 0, points[0])
+    get(starts, 0, pool.points[0])
 
-    steps, idle, rivals, judged, in_doubt, restarts, dropped = 0, 0, 0, math.inf, False, 0, sources
-    for _ in range(effort.most * ((sources + WIDTH - 1) // WIDTH)):
-        record = costs[0]
-        found, taken = refine(
-            model, region, starts, record, effort.hope * (10 if in_doubt else 1), scratch
-        )
+    steps = restarts = idle = rivals = confirmations = 0
+    relocated, hope, independent, judged, in_doubt = sources, _HOPE, False, False, False
+    for _ in range(_MOST_ROUNDS):
+        record = pool.costs[0]
+        costs, taken = refine(model, region, starts, record, hope, scratch)
         steps += taken
-        _admit(pool, starts, found)
-        if sources == 1:
+        repeats = admit(pool, region, starts, costs)
+        if sources == 1:  # the scan has seen every valley
             break
-        if costs[0] < record - SAME_COST:
-            idle, rivals, dropped = 0, 0, sources
-        if dropped >= sources:
-            if explored[0] and costs[0] < judged - SAME_COST:
-                put(points[0], held)
-                judged, in_doubt = (
-                    costs[0],
-                    lane(unexplained(model, held, scratch), 0) > effort.doubt,
-                )
-            i = 0
-            while i < _POOL - 1 and explored[i]:
-                i += 1
-            if not explored[i] and (
-                i == 0
-                or (rivals < effort.rivals and (in_doubt or costs[i] < costs[0] + effort.window))
-            ):
-                rivals += i > 0
-                explored[i], dropped = 1, 0
-                put(points[i], parent)
-        if dropped < sources:
-            _leave_one_out(parent, dropped, held)
-            sets = min(WIDTH, sources - dropped)
+        if pool.costs[0] < record - SAME_COST:
+            idle, rivals, confirmations, relocated, judged = 0, 0, 0, sources, False
+        elif independent:
+            confirmations += repeats
+        independent = False
+
+        if relocated >= sources:
+            place = first_unexplored(pool)
+            if place != 0 and not judged:
+                put(pool.points[0], held)
+                judged, in_doubt = True, lane(unexplained(model, held, scratch), 0) > _DOUBT
+            close = in_doubt or pool.costs[place] < pool.costs[0] + _RIVAL_NATS
+            if place == 0 or (place > 0 and rivals < _RIVALS and close):
+                rivals += place > 0
+                pool.explored[place], relocated = 1, 0
+                put(pool.points[place], parent)
+
+        patience = effort.restarts_in_doubt if in_doubt else effort.restarts
+        if not in_doubt and pool.costs[1] > pool.costs[0] + _CLEAR_NATS:
+            patience = effort.restarts_when_clear
+        if relocated < sources:
+            _leave_one_out(parent, relocated, held)
+            sets = min(WIDTH, sources - relocated)
             add_source(
-                model,
-                region,
-                grid,
-                held[: sources - 1],
-                sets,
-                held[sources - 1 :],
-                starts,
-                False,
-                scratch,
+                model, region, grid, others, sets, held[sources - 1 :], starts, False, scratch
             )
-            dropped += WIDTH
-        elif idle < (effort.doubtful_patience if in_doubt else effort.patience):
-            steps += _resample(model, region, effort, points[0], restarts, stream, starts, scratch)
-            for _ in range(sources if restarts % 2 else 0):
+            relocated, hope = relocated + WIDTH, max(effort.hope, _HOPE * in_doubt)
+        elif idle < patience and confirmations < effort.confirmations:
+            independent, hope = restarts % 4 > 0, _RESTART_HOPE
+            width = 1.0 / region.beam if independent else _NEARBY
+            steps += _sample_starts(model, region, pool.points[0], width, stream, starts, scratch)
+            for _ in range(sources if independent else 0):  # move each to its best place in turn
                 _copy(starts[1:], held)
-                add_source(
-                    model, region, grid, held[: sources - 1], WIDTH, held[:0], starts, True, scratch
-                )
+                add_source(model, region, grid, others, WIDTH, nothing, starts, True, scratch)
             idle, restarts = idle + 1, restarts + 1
         else:
             break
-    for k in range(sources):
-        for c in range(coordinates):
-            best[k, c] = points[0, k, c]
+    put(pool.points[0], held)
+    get(held, 0, best)
     return steps
 
 
 @kernel
-def _resample(
+def _sample_starts(
     model: Model,
     region: Region,
-    effort: Effort,
     centre: Floats,
-    turn: int,
+    width: float,
     stream: Stream,
     starts: LaneArray,
     scratch: Scratch,
 ) -> int:
+    """The elite of a short cross-entropy run that begins `width` natural steps around `centre`."""
     sources, coordinates = centre.shape
     moments, scratch = reals(scratch, (2, sources, coordinates))
-    samples, scratch = real_lanes(scratch, (effort.samples // WIDTH, sources, coordinates))
+    samples, scratch = real_lanes(scratch, (_SHORT_RUN.samples // WIDTH, sources, coordinates))
     costs, scratch = real_lanes(scratch, len(samples))
     family = Wrapped(moments[0], moments[1], region)
     for k in range(sources):
         for c in range(coordinates):
             family.mean[k, c] = centre[k, c]
-        spread_around(family, k, 1.0 / region.beam if turn % 2 else effort.width)
-    settings = CrossEntropy(effort.samples, 0.25, 0.6, 0.0, effort.rounds)
-    rounds, _ = cross_entropy(model, family, settings, stream, samples, costs, centre[:0], scratch)
+        spread_around(family, k, width)
+    rounds, _ = cross_entropy(
+        model, family, _SHORT_RUN, stream, samples, costs, centre[:0], scratch
+    )
     level, filled = order_statistic(costs, WIDTH), 0
-    for i in range(effort.samples):
+    for i in range(_SHORT_RUN.samples):
         if filled < WIDTH and lane(costs[i // WIDTH], i % WIDTH) <= level:
             for k in range(sources):
                 copy_lane(samples[i // WIDTH, k], i % WIDTH, starts[k], filled)
@@ -186,25 +196,6 @@ def _leave_one_out(parent: LaneArray, first: int, held: LaneArray) -> None:
             leaving = lane_index() == k - first
             held[k, c] = where(leaving, parent[last, c], parent[k, c])
             held[last, c] = where(leaving, parent[k, c], held[last, c])
-
-
-@kernel
-def _admit(pool: Pool, candidates: LaneArray, costs: Lanes) -> None:
-    for i in range(WIDTH):
-        cost, place = lane(costs, i), 0
-        while place < _POOL and pool.costs[place] < cost - SAME_COST:
-            place += 1
-        if place == _POOL or not cost < pool.costs[place]:
-            continue
-        if pool.costs[place] > cost + SAME_COST:
-            for row in range(_POOL - 1, place, -1):
-                pool.costs[row], pool.explored[row] = pool.costs[row - 1], pool.explored[row - 1]
-                for k in range(len(candidates)):
-                    for c in range(candidates.shape[1]):
-                        pool.points[row, k, c] = pool.points[row - 1, k, c]
-            pool.explored[place] = 0
-        pool.costs[place] = cost
-        get(candidates, i, pool.points[place])
 
 
 @kernel

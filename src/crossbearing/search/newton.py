@@ -20,6 +20,7 @@ from crossbearing.likelihoods.protocol import Model, slope
 
 SAME_COST = 0.01  # nats; also how closely a start that is not winning is finished
 _FINISHED = 1e-6  # nats still to gain when the winner stops
+_FLAT_HOPE = 8.0  # on flat ground a step promises little of what lies ahead
 _MOST_STEPS = 60
 _SMALLEST_STEP = 1e-9  # natural steps
 _PROBE = 1e-7
@@ -37,7 +38,8 @@ def refine(
     """Move each candidate to the bottom of its valley. Returns their costs and the steps taken.
 
     A lane is abandoned once `hope` times the gain that its next step promises would still leave
-    it behind the best lane or the cost `to_beat`.
+    it behind the best lane or the cost `to_beat`; sooner, where a short step on convex ground makes
+    the promise reliable. With infinite hope, every lane is finished as a winner is.
     """
     count = len(candidates) * freedom(region)
     trial, scratch = real_lanes(scratch, candidates.shape)
@@ -68,13 +70,15 @@ def refine(
                 )
         if region.bounded or len(region.extra) > 0:
             _hold_at_bounds(region, candidates, gradient, new_curvature, step, trial)
-        promised, length = _newton_step(region, gradient, new_curvature, radius, step)
+        promised, length, trusted = _newton_step(region, gradient, new_curvature, radius, step)
 
         leader = lane_min(cost)
-        winning = (cost == leader) & (cost < to_beat - SAME_COST)
+        winning = (cost == leader) & (cost < to_beat - SAME_COST) | (splat(hope) == math.inf)
         active &= promised > where(winning, _FINISHED, SAME_COST / 4)
-        active &= (cost - hope * promised <= min(leader, to_beat)) & (length > _SMALLEST_STEP)
-        active &= cost < math.inf
+        reach = maximum(hope * promised, minimum(_FLAT_HOPE * promised, _FLAT_HOPE))
+        reach = where(trusted, minimum((1.0 + 16.0 * length) * promised, reach), reach)
+        keeping_up = winning | (cost - reach < min(leader, to_beat) - SAME_COST)
+        active &= keeping_up & (length > _SMALLEST_STEP) & (cost < math.inf)
         if not any_lane(active):
             break
         for p in range(count):
@@ -105,18 +109,19 @@ def _hold_at_bounds(
 @kernel
 def _newton_step(
     region: Region, gradient: LaneArray, curvature: LaneArray, radius: Lanes, step: LaneArray
-) -> tuple[Lanes, Lanes]:
-    """A step downhill, the gain that it promises, and its length in natural steps.
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Set a step downhill. Returns the gain promised, its length, and whether it is pure Newton.
 
     L D Lᵀ replaces `curvature`. A pivot that is negative, or would send its parameter past the
     `radius`, is raised; so a weak source on flat ground does not hold back a strong one.
     """
     count, each = len(step), freedom(region)
-    promised = splat(0.0)
+    promised, pure = splat(0.0), radius > 0.0
     for p in range(count):
         step[p] = -gradient[p]
     for p in range(count):
         limit = absolute(step[p]) / (radius * natural_step(region, p % each))
+        pure &= curvature[p, p] > limit
         inverse = 1.0 / maximum(maximum(absolute(curvature[p, p]), limit), TINY)
         for i in range(count - 1, p, -1):
             factor = curvature[i, p] * inverse
@@ -134,4 +139,4 @@ def _newton_step(
     shrink = minimum(radius / length, 1.0)
     for p in range(count):
         step[p] *= shrink
-    return promised * shrink * (2.0 - shrink), length * shrink
+    return promised * shrink * (2.0 - shrink), length * shrink, pure & (length < radius)

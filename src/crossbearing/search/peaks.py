@@ -20,7 +20,7 @@ from crossbearing.search.relocation import COST, POINT, rank_valleys
 def highest_peaks(
     model: Model, region: Region, grid: Grid, peaks: NDArray[np.float64], scratch: Scratch
 ) -> int:
-    """Fill the rows of `peaks`, ``(count, 3)``, as far as there are any. Returns the steps taken."""
+    """Fill the rows of `peaks`, ``(count, 3)``, as far as there are any. Returns the steps."""
     vectors = (2 * len(peaks) + WIDTH - 1) // WIDTH
     costs, scratch = reals(scratch, (1, grid.towards.shape[1]))
     valleys, scratch = reals(scratch, (vectors * WIDTH, 3))

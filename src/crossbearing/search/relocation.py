@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from crossbearing.arrays.grid import Grid
@@ -28,21 +29,33 @@ def copy_lane(source: LaneArray, origin: int, target: LaneArray, destination: in
 @kernel
 def rank_valleys(grid: Grid, costs: Floats, label: int, valleys: Floats) -> None:
     """Merge the local minima of `costs` into `valleys`, which keeps the lowest in rising order."""
-    last = len(valleys) - 1
-    for point in range(len(grid.neighbours)):
-        cost = costs[point]
-        lowest = cost < valleys[last, COST]
-        for j in range(grid.neighbours.shape[1] if lowest else 0):
-            lowest &= cost <= costs[grid.neighbours[point, j]]
-        for row in range(last if lowest else 0):
-            lowest &= abs(cost - valleys[row, COST]) > 1e-9  # the same sources in another order
-        if lowest:
-            row = last
-            while row > 0 and cost < valleys[row - 1, COST]:
-                for column in range(3):
-                    valleys[row, column] = valleys[row - 1, column]
-                row -= 1
-            valleys[row, COST], valleys[row, POINT], valleys[row, SET] = cost, point, label
+    last, points = len(valleys) - 1, len(grid.neighbours)
+    for first in range(0, points, 64):
+        dips, ceiling = 0, valleys[last, COST]
+        for i in range(min(64, points - first)):  # without branches, which would be unpredictable
+            cost, around = costs[first + i], grid.neighbours[first + i]
+            dips |= (
+                (cost < ceiling) & (cost <= costs[around[0]]) & (cost <= costs[around[1]])
+            ) << i
+        while dips != 0:
+            _rank_valley(grid, costs, first + trailing_zeros(dips), label, valleys)
+            dips &= dips - 1
+
+
+@inline
+def _rank_valley(grid: Grid, costs: Floats, point: int, label: int, valleys: Floats) -> None:
+    cost, row = costs[point], len(valleys) - 1
+    lowest = cost < valleys[row, COST]
+    for j in range(2, grid.neighbours.shape[1]):
+        lowest &= cost <= costs[grid.neighbours[point, j]]
+    for other in range(row):
+        lowest &= abs(cost - valleys[other, COST]) > 1e-9  # not the same sources in another order
+    if lowest:
+        while row > 0 and cost < valleys[row - 1, COST]:
+            for column in range(3):
+                valleys[row, column] = valleys[row - 1, column]
+            row -= 1
+        valleys[row, COST], valleys[row, POINT], valleys[row, SET] = cost, point, label
 
 
 @kernel
