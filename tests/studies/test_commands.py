@@ -44,9 +44,8 @@ def test_simulate_writes_what_the_library_makes(name, read):
     np.testing.assert_array_equal(np.load("t.npz")["symbols"], made.symbols)
 
 
-@pytest.mark.parametrize("medium", [[], ["--frequency", "1000", "--speed", "343"]])
+@pytest.mark.parametrize("medium", [[], ["--frequency", "1k", "--speed", "343"]])
 def test_a_simulated_sigmf_recording_needs_no_flags_to_estimate(medium, capsys):
-    pytest.importorskip("crossbearing.cli.estimate")
     array = ["--array", "ula:6:15cm"] if medium else []
     assert run(["simulate", "a.sigmf-meta", *SIMULATE, *array, *medium]) == 0
     assert run(["estimate", "a.sigmf-meta", "--format", "json"]) == 0

@@ -88,3 +88,8 @@ def test_a_mapping_may_hold_arrays_ranges_and_complex_numbers():
 def test_a_mistake_is_named_with_its_key(tmp_path, old, new, named):
     with pytest.raises(cb.InputError, match=f"study.toml: .*{named}"):
         read(tmp_path, TEXT.replace(old, new))
+
+
+def test_a_value_given_twice_is_run_once(tmp_path):
+    repeated = read(tmp_path, TEXT.replace("[2, 6]", "[2, 6.0, 2.0, 6]"))
+    assert repeated.definition == read(tmp_path, TEXT).definition

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from crossbearing.cli.console import progress, say
+from crossbearing.cli.options import hertz
 from crossbearing.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,7 +42,9 @@ def simulate(
     carrier_offset: Annotated[str, Option(help="Cycles a snapshot." + EACH)] = "0",
     spread_deg: Annotated[str, Option(help="Standard deviation of scattering." + EACH)] = "0",
     spread: Annotated[str, Option(help="Its shape: gaussian or uniform.")] = "gaussian",
-    frequency: Annotated[float | None, Option(help="Hz, for an array in metres.")] = None,
+    frequency: Annotated[
+        float | None, Option(parser=hertz, metavar="HZ", help="For an array in metres.")
+    ] = None,
     speed: Annotated[float | None, Option(help="Metres a second. Default: light's.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same data.")] = 0,
     truth: Annotated[

@@ -10,8 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+from numpy.typing import NDArray
 
-from crossbearing.output.safely import replacing
+from crossbearing.plots.saving import check_suffix, save, titled_figure
 from crossbearing.studies.results import StudyResults
 from crossbearing.studies.study import describe
 
@@ -63,20 +64,19 @@ def plot_study(
 
     with mpl.rc_context({"text.parse_math": False}):
         size = (max(7.0, 3.8 * len(panels)), 3.6 * rows + 0.9 + 0.1 * len(labels))
-        figure = Figure(figsize=size, dpi=110, layout="constrained")
+        figure = titled_figure(study.title + omitted, *size)
         grid = figure.subplots(rows, len(panels), squeeze=False, sharey="col")
         for row, (title, group) in zip(grid, groups.items(), strict=False):
             row[0].set_title(title, loc="left", fontsize="medium")
             for axes, panel in zip(row, panels, strict=True):
                 _panel(axes, results, panel, across, labels, group)
-        figure.suptitle(study.title + omitted)
         curves = max((axes.lines for axes in grid[0]), key=len)
         names = [*labels, *(curve.get_label() for curve in curves[len(labels) :])]
         columns = max(1, int(size[0] * 12 / (max(map(len, names)) + 8)))
         figure.legend(curves, names, loc="outside lower center", ncols=columns, frameon=False)
         if path is not None:
-            with replacing(path, study.inputs) as draft:
-                figure.savefig(draft)
+            check_suffix(Path(path))
+            save(figure, Path(path))
     return figure
 
 
@@ -89,7 +89,9 @@ def _panel(
     group: dict[str, Any],
 ) -> None:
     values = [row[across] for row in results.where(labels[0], **group)]
-    numeric = all(isinstance(value, int | float) and np.isfinite(value) for value in values)
+    numeric = len(values) > 1 and all(
+        isinstance(value, int | float) and np.isfinite(value) for value in values
+    )
     order = np.argsort(values) if numeric else np.arange(len(values))
     x = np.array(values)[order] if numeric else order
 
@@ -106,24 +108,29 @@ def _panel(
         holders = {m.bound: m.label for m in results.study.methods if m.label in labels}
         for bound, label in holders.items():
             style = "k" + _BOUND_STYLES[bound] + ("_" if len(x) == 1 else "")
-            axes.plot(x, curve("bound", label), style, lw=1, label=f"{bound} bound")
+            root = curve("bound", label)
+            root[root > 360] = np.nan  # says only that the angle cannot be measured
+            axes.plot(x, root, style, lw=1, label=f"{bound} bound")
 
     if not numeric:
         axes.set_xticks(x, map(str, values), rotation=20, ha="right")
-    elif x[0] > 0 and x[-1] >= 30 * x[0] and not across.endswith("_db"):
-        _logarithmic(axes, "x", "")
-    if panel in ("rmse", "seconds") and (results.column(panel) > 0).any():
-        _logarithmic(axes, "y", "s" if panel == "seconds" else "")
+    elif x[-1] >= 30 * x[0] > 0 and not across.endswith("_db"):
+        axes.set_xscale("log")
+        axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    _scale(axes, panel, results.column(panel))
     axes.set_xlabel(_LABELS.get(across, across))
     axes.set_ylabel(_LABELS[results.study.unit if panel == "rmse" else panel])
     axes.grid(alpha=0.3)
 
 
-def _logarithmic(axes: Axes, name: str, unit: str) -> None:
-    """A log scale with plain labels, since mathematical text is turned off."""
-    axes.set(**{f"{name}scale": "log"})
-    axis = getattr(axes, f"{name}axis")
-    low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 3000 * low else (1,)))
-    axis.set_major_formatter(EngFormatter(unit) if unit else "{x:g}")
-    axis.set_minor_formatter(NullFormatter())
+def _scale(axes: Axes, panel: str, values: NDArray[np.float64]) -> None:
+    """Set the vertical axis, with plain labels since mathematical text is turned off."""
+    positive = values[values > 0]
+    span = positive.max() / positive.min() if positive.size else 1
+    if panel == "resolved":
+        axes.set_ylim(-0.03, 1.03)
+    elif panel != "iterations" and span > 5:
+        axes.set_yscale("log", nonpositive="mask")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 3000 else (1,)))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.yaxis.set_major_formatter(EngFormatter("s") if panel == "seconds" else "{x:g}")

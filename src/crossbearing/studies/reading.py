@@ -101,15 +101,14 @@ def _plain(value: Any) -> Any:
 
 
 def _values(key: str, given: list[Any] | dict[str, Any]) -> list[Any]:
-    """The values that one key of [vary] takes."""
+    """The values that one key of [vary] takes, each once, with 5.0 the same as 5."""
     values = _range(f"vary.{key}", given) if isinstance(given, dict) else given
     for value in values:
         keys.check({key: value}, keys.SCENE, "each value of vary.")
     if not values:
         raise InputError(f"vary.{key} has no values")
-    return [
-        int(value) if isinstance(value, float) and value % 1 == 0 else value for value in values
-    ]
+    whole = (int(each) if isinstance(each, float) and each % 1 == 0 else each for each in values)
+    return list({repr(value): value for value in whole}.values())
 
 
 def _range(key: str, ends: dict[str, Any]) -> list[Any]:

@@ -91,9 +91,9 @@ def _finish(
         for batch, sums in pool.map(run_batch, remaining):
             tally = tally.plus(batch.place, batch.trials, sums)
             advance(batch.trials)
-            if path and time.monotonic() > save_at:
+            if path and (now := time.monotonic()) > save_at:
                 save(path, study, tally)
-                save_at = time.monotonic() + _SAVE_SECONDS
+                save_at = now + max(_SAVE_SECONDS, 20 * (time.monotonic() - now))  # a large file
     finally:
         if path and tally.batches:
             save(path, study, tally)

@@ -133,6 +133,7 @@ def simulate(
     amplitude = _numbers("gain", gain, -1e15, 1e15, sources, np.complex128) * 10 ** (power / 20)
     correlation = _number("correlation", correlation, 0, 1)
     noise_power = 10 ** (-_number("snr_db", snr_db, -MAX_DECIBELS, math.inf) / 10)
+    spread = str(spread).lower()
     if spread not in SPREADS:
         raise InputError(f"spread must be {' or '.join(SPREADS)}, not {spread!r}")
     if width.any() and (correlation or constellation is not None):
