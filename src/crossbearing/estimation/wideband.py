@@ -32,6 +32,7 @@ from crossbearing.sound.transform import Sound, survey
 Floats = NDArray[np.float64]
 
 _LEAST_FRAMES = 2
+_VOUCHED_FOR = 0.5  # of the evidence needed to count a source, when the caller says it is there
 
 
 def estimate_wideband(
@@ -183,7 +184,7 @@ def _fit(sound: Sound, chosen: Plan, sources: int | None, seed: int) -> Fit:
         code = status.OK if len(found.points) else status.NO_SOURCE
     else:
         found = locate(evidence, chart, sources, seed)
-        clear = stands_out(evidence, chart, found)
+        clear = stands_out(evidence, chart, found, _VOUCHED_FOR)
         code = status.OK if clear.all() else status.WEAK if clear.any() else status.NOISE
     return _describe(found, chosen, sources, evidence.power * sound.swing * sound.swing, code)
 

@@ -16,6 +16,7 @@ _STACKED_DEG = 20.0  # in azimuth: the floor's and the ceiling's echoes come fro
 _ADJOINING = 1.2  # beams: a source that a room has blurred is fitted as two this near
 _DISCOUNT = 0.3  # on the gain of what may be only a stronger source's echo
 _CAUTION = 2.0  # as in `Evidence`, for the strongest source, which is nothing's echo
+_LOUDEST_ECHO = 20.0  # times what an arbitrary direction gains, which is little without a room
 
 
 def locate(evidence: Evidence, chart: Chart, sources: int, seed: int) -> Found:
@@ -42,16 +43,16 @@ def count(evidence: Evidence, chart: Chart, seed: int) -> Found:
     return best
 
 
-def stands_out(evidence: Evidence, chart: Chart, found: Found) -> NDArray[np.bool_]:
+def stands_out(
+    evidence: Evidence, chart: Chart, found: Found, strictness: float = 1.0
+) -> NDArray[np.bool_]:
     """Which sources gain more than noise, reverberation and the others' echoes would."""
     distance = np.linalg.norm(found.points[:, None] - found.points, axis=-1)
     suspect = _outshone(found, _stacked(found) | (distance < _ADJOINING * chart.region.beam))
     strongest = found.gains.max()
-    needed = np.where(
-        found.gains == strongest,
-        _CAUTION * found.idle,
-        evidence.caution * found.idle + evidence.echo * strongest,
-    )
+    echo = min(evidence.echo * strongest, _LOUDEST_ECHO * found.idle)
+    lesser = strictness * (evidence.caution * found.idle + echo)
+    needed = np.where(found.gains == strongest, _CAUTION * found.idle, lesser)
     return np.where(suspect, _DISCOUNT, 1.0) * found.gains > evidence.chance + needed
 
 
@@ -62,4 +63,4 @@ def _stacked(found: Found) -> NDArray[np.bool_]:
 
 
 def _outshone(found: Found, neighbours: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return (neighbours & (found.gains[:, None] < found.gains)).any(axis=1)
+    return np.count_nonzero(neighbours & (found.gains[:, None] < found.gains), axis=1) > 0

@@ -25,7 +25,7 @@ from crossbearing.likelihoods.wideband import apportion, part
 
 Floats = NDArray[np.float64]
 
-_SWEEPS = 3
+_SWEEPS = 2
 _NUDGE = 1e-4  # beams
 
 

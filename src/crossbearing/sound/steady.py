@@ -37,7 +37,7 @@ _KEPT = 0.03  # of what is predicted, so that a tone, which is all predictable, 
 _RANGE = 1e-6  # of the strongest band: anything fainter may be its leakage, and is drowned
 _WHITE = 0.3  # the least noise at the sensors, over the room's diffuse sound
 _CLOSE_ENOUGH = 0.1  # nats
-_LEAST_GAIN, _CAUTION, _ECHO = 0.3, 3.0, 0.12  # see `Evidence`
+_LEAST_GAIN, _CAUTION, _ECHO = 0.3, 4.0, 0.25  # see `Evidence`
 
 
 class _Bands(NamedTuple):
