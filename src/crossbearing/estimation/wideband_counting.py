@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from crossbearing.arrays.chart import Chart
 from crossbearing.estimation.angles import AZIMUTH, ELEVATION
-from crossbearing.estimation.wideband_search import NOTHING, Found, find
+from crossbearing.estimation.wideband_search import BRISK, NOTHING, THOROUGH, Found, find
 from crossbearing.likelihoods.wideband import Evidence
 
 MOST_SOURCES = 16
@@ -21,10 +21,12 @@ _LOUDEST_ECHO = 20.0  # times what an arbitrary direction gains, which is little
 
 def locate(evidence: Evidence, chart: Chart, sources: int, seed: int) -> Found:
     """The best `sources` directions; one above or below a stronger one yields to a fair rival."""
-    found = find(evidence, chart, sources, seed)
-    if chart.region.angles == 1 or not _outshone(found, _stacked(found)).any():
+    if chart.region.angles == 1:
+        return find(evidence, chart, sources, BRISK, seed)
+    found = find(evidence, chart, sources, THOROUGH, seed)
+    if not _outshone(found, _stacked(found)).any():
         return found
-    more = find(evidence, chart, sources + 1, seed)
+    more = find(evidence, chart, sources + 1, BRISK, seed)
     suspect = _outshone(more, _stacked(more))
     least = np.argmin(np.where(suspect, _DISCOUNT, 1.0) * more.gains)
     return more.only(np.arange(sources + 1) != least) if suspect[least] else found
@@ -34,7 +36,7 @@ def count(evidence: Evidence, chart: Chart, seed: int) -> Found:
     """Fit ever more directions, until two in a row bring no further source that stands out."""
     best = NOTHING
     for fitted in range(1, MOST_SOURCES + 1 if evidence.chance < math.inf else 0):
-        found = find(evidence, chart, fitted, seed)
+        found = find(evidence, chart, fitted, BRISK, seed)
         clear = found.only(stands_out(evidence, chart, found))
         if len(clear.points) > len(best.points):
             best = clear

@@ -20,7 +20,8 @@ from crossbearing.search.maximise import Effort, maximise
 
 Floats = NDArray[np.float64]
 
-_EFFORT = Effort(rivals=0)
+BRISK = Effort(hope=1.5)
+THOROUGH = Effort(restarts=2, restarts_when_clear=2)  # from cross-entropy runs
 _PARTS = 16
 
 # Echoes that are alike at all frequencies shift a source in a way that no scatter reveals, and
@@ -47,7 +48,7 @@ class Found(NamedTuple):
 NOTHING = Found(np.empty((0, 3)), np.empty((0, ROWS)), np.empty(0), np.empty((0, 1)), 0.0, 0)
 
 
-def find(evidence: Evidence, chart: Chart, sources: int, seed: int) -> Found:
+def find(evidence: Evidence, chart: Chart, sources: int, effort: Effort, seed: int) -> Found:
     """The `sources` directions that together fit best.
 
     The variances are Huber's sandwich over stretches of the band. A room is the same from moment
@@ -58,7 +59,7 @@ def find(evidence: Evidence, chart: Chart, sources: int, seed: int) -> Found:
     points, table, totals = np.empty((sources, 3)), np.empty((ROWS, sources)), np.empty(2)
     slopes, curvature = np.empty((min(_PARTS, evidence.parts), size)), np.empty((size, size))
     gains, hidden = np.empty(sources), np.empty((sources, angles))
-    search = chart.region, chart.grid, chart.symmetry, _EFFORT, seed
+    search = chart.region, chart.grid, chart.symmetry, effort, seed
     _find(1, evidence.model, *search, points, table, slopes, curvature, hidden, gains, totals)
 
     values, vectors = np.linalg.eigh(curvature)

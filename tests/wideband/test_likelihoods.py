@@ -1,0 +1,92 @@
+"""The compiled likelihoods against their formulas, and the search against trying everything."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import minimize
+from wideband.sounds import RATE, RING, direction, hiss, record, voice
+
+from crossbearing.estimation.wideband_search import BRISK, find, gains_towards
+from crossbearing.sound.plan import plan
+from crossbearing.sound.sparse import find_onsets, is_bursty
+from crossbearing.sound.steady import find_subbands
+from crossbearing.sound.transform import survey
+
+LEVEL = plan(RING, RATE, None, None, 0, None, None)
+FREE = plan(RING, RATE, None, None, None, None, None)
+NARROW = plan(RING, RATE, None, None, 0, (1500, 2500), None)
+
+
+def steering(model, pitch, towards):
+    return np.exp(2j * np.pi * pitch[:, None, None] * (towards @ model.manifold.positions.T))
+
+
+def log_misfits(model, towards):
+    """(cells, directions), relative to the room."""
+    bins = np.repeat(np.arange(len(model.edges) - 1), np.diff(model.edges))
+    vectors = steering(model, model.pitch + model.spacing * bins, towards)
+    misfits = 1 - abs(np.einsum("ndm,nm->nd", vectors.conj(), model.cells)) ** 2
+    return model.weight * np.log(misfits / model.room[:, None]).clip(max=0)
+
+
+def subband_cost(model, towards):
+    """With each band's powers fitted by a general-purpose optimiser."""
+    total = 0
+    whitened = steering(model, model.pitch, towards) @ model.whitener
+    for vectors, covariance in zip(whitened, model.covariance, strict=True):
+
+        def cost(roots, a=vectors, covariance=covariance):
+            fitted = np.eye(len(covariance)) + (a.T * roots**2) @ a.conj()
+            left = np.trace(np.linalg.solve(fitted, covariance)).real
+            return len(covariance) * np.log(left) + np.linalg.slogdet(fitted)[1]
+
+        total += model.weight * minimize(cost, np.ones(len(towards))).fun
+    return total
+
+
+def test_onset_gains_follow_the_formula():
+    model = find_onsets(survey(record(voice, [0, 90])), FREE, FREE.chart.manifold).model
+    towards = np.array([direction(a, a / 4) for a in range(0, 360, 33)])
+    assert_allclose(gains_towards(model, towards), -log_misfits(model, towards).sum(0), atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_pair_of_directions_fits_onsets_better(seed):
+    samples = record(voice, [-40, 0, 100], seed=seed, length=RATE // 2, noise=0.3)
+    evidence = find_onsets(survey(samples), LEVEL, LEVEL.chart.manifold)
+    table = log_misfits(evidence.model, np.array([direction(a) for a in range(0, 360, 2)]))
+    exhaustive = min(np.minimum(table, column[:, None]).sum(0).min() for column in table.T)
+    points = find(evidence, LEVEL.chart, 2, BRISK, 0).points
+    assert log_misfits(evidence.model, points).min(1).sum() <= exhaustive + 0.05
+
+
+def test_onset_fit_is_level_in_both_angles():
+    samples = record(voice, [-40, 100], RING, [30, 60], noise=0.3)
+    evidence = find_onsets(survey(samples), FREE, FREE.chart.manifold)
+    angles = find(evidence, FREE.chart, 2, BRISK, 0).table[:, :2].ravel()
+
+    def cost(x):
+        towards = np.array([direction(*x[:2]), direction(*x[2:])])
+        return log_misfits(evidence.model, towards).min(1).sum()
+
+    assert_allclose(minimize(cost, angles, method="Powell").x, angles, atol=0.1)
+
+
+def test_steady_fit_is_the_optimum_of_the_formula():
+    evidence = find_subbands(
+        survey(record(hiss, [-50, 60], noise=0.5)), NARROW, NARROW.chart.manifold
+    )
+    found, model = find(evidence, NARROW.chart, 2, BRISK, 0), evidence.model
+    best, alone = subband_cost(model, found.points), subband_cost(model, found.points[:1])
+    assert_allclose(gains_towards(model, found.points[:1]), -alone, rtol=1e-6)
+    assert_allclose(found.gains[1], alone - best, rtol=0.01)
+    for nudge in 0.5 * np.vstack([np.eye(2), -np.eye(2)]):
+        moved = np.array([direction(a) for a in found.table[:, 0] + nudge])
+        assert subband_cost(model, moved) > best
+
+
+def test_switching_on_and_off_does_not_make_steady_sound_bursty():
+    steady = record(hiss, [0])
+    switched = steady * np.where(abs(np.arange(2 * RATE) - RATE) < RATE / 2, 1, 1e-3)
+    verdicts = [is_bursty(survey(x), LEVEL) for x in (steady, switched, record(voice, [0]))]
+    assert verdicts == [False, False, True]
