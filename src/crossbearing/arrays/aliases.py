@@ -15,6 +15,7 @@ Triple = tuple[float, float, float]
 PHASE_TOLERANCE = 2e-3  # turns; positions typed with a few digits keep their symmetries
 _EDGE_DEG = 1e-5
 _ON_THE_SPHERE = 1e-6
+_DISTINCT = 1e-4  # radians between two images worth listing
 _MOST_SHIFTS = 1_000_000
 
 
@@ -132,7 +133,7 @@ def others(symmetry: Symmetry, azimuth_deg: Floats, elevation_deg: Floats) -> Fl
         seen = [towards]
         for index in range(2 * len(symmetry.shifts) if math.isfinite(towards[0]) else 0):
             exists, image = alias(symmetry, towards, index)
-            if exists and all(math.dist(image, known) > _ON_THE_SPHERE for known in seen):
+            if exists and all(math.dist(image, known) > _DISTINCT for known in seen):
                 seen.append(image)
         found.append(sorted(to_degrees(symmetry, image) for image in seen[1:]))
     table = np.full((len(found), max(map(len, found), default=0), 2), np.nan)

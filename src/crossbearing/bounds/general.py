@@ -1,7 +1,7 @@
 """Cramér-Rao bounds for several point sources on any geometry."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -101,7 +101,7 @@ def crb(
     )
 
 
-def _is_covariance(matrix: NDArray[np.complex128], size: int) -> bool:
+def _is_covariance(matrix: NDArray[Any], size: int) -> bool:
     if matrix.shape != (size, size) or not np.isfinite(matrix).all():
         return False
     slack = 1e-9 * abs(matrix).max()

@@ -194,7 +194,8 @@ def from_bits(_: Any, value: Any) -> Any:
     return _operation(REAL, (value,), (BITS,), lambda builder, x: builder.bitcast(x, DOUBLES))
 
 
-def _address(context: Any, builder: Any, kind: Any, row: Any, start: Any, layout: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, values: Any, layout: Any) -> Any:
+    row, start = values[:2]
     data = context.make_array(kind)(context, builder, row).data
     return builder.bitcast(builder.gep(data, [start]), layout.as_pointer())
 
@@ -202,13 +203,13 @@ def _address(context: Any, builder: Any, kind: Any, row: Any, start: Any, layout
 @intrinsic
 def load(_: Any, row: Any, start: Any) -> Any:
     """``row[start:start + 8]`` of a contiguous real or complex row, in double precision."""
-    to = common(row.dtype)
+    to: Any = common(row.dtype)
     scalar = row.dtype.underlying_float if to == COMPLEX else row.dtype
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         count = 2 * WIDTH if to == COMPLEX else WIDTH
         layout = ir.VectorType(context.get_value_type(scalar), count)
-        address = _address(context, builder, row, *values, layout)
+        address = _address(context, builder, row, values, layout)
         vector = builder.load(address, align=scalar.bitwidth // 8)
         if scalar != types.float64:
             vector = builder.fpext(vector, ir.VectorType(ir.DoubleType(), count))
@@ -224,7 +225,7 @@ def store(_: Any, row: Any, start: Any, value: Any) -> Any:
     """``row[start:start + 8] = value`` for a contiguous row of doubles."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, row, *values[:2], DOUBLES), align=8)
+        builder.store(values[2], _address(context, builder, row, values, DOUBLES), align=8)
         return context.get_dummy_value()
 
     fits = row.layout == "C" and row.dtype == types.float64

@@ -7,7 +7,6 @@ import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
@@ -20,6 +19,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels never allocate, so they do without reference counts. Division follows IEEE 754.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
+_IN_TURN = """
+def run(all_scratch, all_blocks, {arguments}):
+    for one_block in range(all_blocks):
+        body(one_block, all_scratch, {arguments})
+"""
+
 
 def kernel(function: Function) -> Function:
     """Make `function` callable from compiled code."""
@@ -29,6 +34,14 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A `kernel` so small that it is always copied into its caller."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def merged(function: Function) -> Function:
+    """A large `kernel` with one caller, compiled as part of it.
+
+    Each level of calls has LLVM optimise all that lies below it again, so this shortens the wait.
+    """
+    return numba.njit(inline="always", **_OPTIONS)(function)
 
 
 def implements(operation: Callable[..., Any], owner: type) -> Callable[[Function], Function]:
@@ -58,14 +71,6 @@ def _entry(function: Function, module: str) -> Function:
     return compiled
 
 
-_body: Any = None
-
-
-def _each(scratch: Scratch, blocks: int, *arguments: Any) -> None:
-    for block in range(blocks):
-        _body(block, scratch, *arguments)
-
-
 class PerBlock:
     """Decorates ``function(block, scratch, *arguments)``, which fills one block's rows of outputs.
 
@@ -74,14 +79,22 @@ class PerBlock:
 
     def __init__(self, function: Callable[..., None]) -> None:
         self.function = function
-        self.compiled = _entry(self.bound(_each), function.__module__)
+        body = merged(function)
+        self.compiled = _entry(self.driver(_IN_TURN, body=body), function.__module__)
 
-    def bound(self, driver: Callable[..., None]) -> Callable[..., None]:
-        """A copy of `driver` whose `_body` is this function. A closure could not be cached."""
-        names = {**driver.__globals__, "_body": kernel(self.function)}
-        copy = FunctionType(driver.__code__, names)
-        copy.__qualname__ = f"{self.function.__module__}.{self.function.__name__}"
-        return copy
+    def driver(self, template: str, **names: Any) -> Callable[..., None]:
+        """The function `run` of a `template`, with this function's arguments written into it.
+
+        Numba can neither merge a call that unpacks its arguments nor cache a closure.
+        """
+        arguments = ", ".join(list(inspect.signature(self.function).parameters)[2:])
+        source = compile(
+            template.format(arguments=arguments), inspect.getfile(self.function), "exec"
+        )
+        names["__name__"] = self.function.__module__
+        exec(source, names)
+        names["run"].__qualname__ = self.function.__qualname__
+        return names["run"]
 
     def __call__(self, blocks: int, *arguments: Any) -> None:
         with_scratch(self.compiled, blocks, *arguments)

@@ -41,10 +41,12 @@ from crossbearing.likelihoods.subspace import (
 Floats = NDArray[np.float64]
 
 # The columns of a summary. COST is the Gaussian-signal cost, and DISPERSION is 1 when what the
-# fit leaves is white. UNEVEN is 1 when the sensors seem to differ in noise power.
-COUNT, ITERATIONS, STATUS, NOISE, EXPLAINED, COST, DISPERSION, UNEVEN = range(8)
+# fit leaves is white. COLOURED is the part of that which is not, as a share of the fitted power.
+# UNEVEN is 1 when the sensors seem to differ in noise power.
+COUNT, ITERATIONS, STATUS, NOISE, EXPLAINED, COST, DISPERSION, COLOURED, UNEVEN = range(9)
 
 SILENT = 1e-10  # of the mean power: a sensor that delivers nothing
+LONELY = 0.2  # of the usual squared correlation with the others: a sensor that may hear nothing
 _MUCH_LEFT = 0.1  # share of the power that is neither fitted nor white
 
 
@@ -186,19 +188,39 @@ def _assess(
     summary[NOISE] = scale * left * snapshots / max(freedom, 0.5) if scale > 0.0 else math.nan
     summary[EXPLAINED] = max(1.0 - left / seen.power, 0.0) if scale > 0.0 else math.nan
     summary[COST], summary[DISPERSION] = lane(total, 0), dispersion
+    summary[COLOURED] = math.sqrt(structure) * left / spare / fitted if fitted > 1e-6 else math.inf
     # Sources left out of the fit unbalance the sensors too, but less than they colour the rest.
     allowance = 0.35 * (seen.sensors - 1) * max(dispersion - 1.0, 0.0)
-    summary[UNEVEN] = scale > 0.0 and imbalance > limits.imbalance + allowance
+    summary[UNEVEN] = scale > 0.0 and (
+        imbalance > limits.imbalance + allowance
+        or _odd_sensor(seen, left / spare, spare, beyond_chance > 1.0)
+    )
+
+
+@kernel
+def _odd_sensor(seen: Observation, noise: float, spare: int, coloured: bool) -> bool:
+    """Whether a sensor is quieter than the noise or, in a poor fit, much unlike the others."""
+    quietest, loudest, loneliest, shared = math.inf, 0.0, math.inf, 0.0
+    for m in range(len(seen.weights)):
+        if seen.weights[m] > 0.0:
+            own, common = seen.covariance[m, m].real, 0.0
+            for n in range(len(seen.weights) if coloured else 0):
+                common += (n != m) * (seen.covariance[m, n] * seen.covariance[n, m]).real
+            quietest, loudest = min(quietest, own), max(loudest, own)
+            loneliest, shared = min(loneliest, common), shared + common / seen.sensors
+    if quietest < max(0.3 * noise * 1e-3 ** (1 / seen.snapshots), SILENT * loudest):
+        return True
+    # A small array can spend its sources on a loud sensor, and so hide it from `_leftovers`.
+    return coloured and (loneliest < LONELY * shared or (spare < 5 and loudest > 3.0 * quietest))
 
 
 @kernel
 def _leftovers(seen: Observation, span: Subspace, powers: Floats, scale: float) -> float:
     """Set each sensor's (P⊥ R P⊥)ₘₘ / P⊥ₘₘ, and return Bartlett's test of equality in nats."""
-    sources, total, logs, silent = len(span.values), 0.0, 0.0, False
+    sources, total, logs = len(span.values), 0.0, 0.0
     floor = NOISE_FLOOR * seen.power
     for m in range(len(powers)):
-        own = seen.covariance[m, m].real
-        power, share = splat(own), splat(1.0)
+        power, share = splat(seen.covariance[m, m].real), splat(1.0)
         for i in range(sources):
             entry = splat(0j)
             for j in range(sources):
@@ -211,9 +233,4 @@ def _leftovers(seen: Observation, span: Subspace, powers: Floats, scale: float) 
         powers[m] = left * scale if scale > 0.0 else math.nan
         if seen.weights[m] > 0.0:
             total, logs = total + left, logs + math.log(left)
-            silent |= own < SILENT * seen.power / seen.sensors
-    return (
-        math.inf
-        if silent
-        else seen.snapshots * (seen.sensors * math.log(total / seen.sensors) - logs)
-    )
+    return seen.snapshots * (seen.sensors * math.log(total / seen.sensors) - logs)

@@ -18,12 +18,20 @@ Floats = NDArray[np.float64]
 
 
 def search(
-    problem: Problem, statistics: Statistics, sources: int, weights: Floats | None = None
+    problem: Problem,
+    statistics: Statistics,
+    sources: int,
+    weights: Floats | None = None,
+    quick: bool = False,
 ) -> Fit:
-    """The most likely `sources` directions, with any `weights` already in the covariance."""
+    """The most likely `sources` directions, with any `weights` already in the covariance.
+
+    A `quick` search makes no restarts.
+    """
     blocks, chart = len(statistics.scale), problem.chart
     points, steps = np.empty((blocks, sources, 3)), np.zeros(blocks, np.int64)
     if sources > 0:
+        effort = effort_for(chart, problem.snapshots, sources)
         _search(
             blocks,
             chart.manifold,
@@ -33,7 +41,9 @@ def search(
             problem.equal_weights if weights is None else weights,
             problem.snapshots,
             problem.method != "dml",
-            effort_for(chart, problem.snapshots, sources),
+            effort._replace(restarts=0, restarts_in_doubt=0, restarts_when_clear=0)
+            if quick
+            else effort,
             problem.seed,
             points,
             steps,

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from crossbearing.arrays.region import Manifold, Region, phase, steer, tangent, vector
 from crossbearing.compiled.intrinsics import (
     any_lane,
-    cartesian,
     conj,
     maximum,
     minimum,

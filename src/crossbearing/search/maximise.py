@@ -18,7 +18,7 @@ from crossbearing.arrays.chart import Chart
 from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Region, get, put
 from crossbearing.compiled.intrinsics import lane, lane_index, where
-from crossbearing.compiled.jit import kernel
+from crossbearing.compiled.jit import kernel, merged
 from crossbearing.compiled.lanes import WIDTH, LaneArray
 from crossbearing.compiled.random import Stream, restart
 from crossbearing.compiled.scratch import Scratch, integers, real_lanes, reals
@@ -75,7 +75,7 @@ def effort_for(chart: Chart, snapshots: float, sources: int) -> Effort:
     )
 
 
-@kernel
+@merged
 def maximise(
     model: Model,
     region: Region,
@@ -154,7 +154,7 @@ def maximise(
     return steps
 
 
-@kernel
+@merged
 def _sample_starts(
     model: Model,
     region: Region,

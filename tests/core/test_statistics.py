@@ -1,0 +1,146 @@
+"""Bounds, error bars, counts and statuses mean what they say."""
+
+import numpy as np
+import pytest
+
+import crossbearing as cb
+from crossbearing.bounds.paper import crb_complex, crb_real
+
+LINE, RING = cb.ula(10), cb.uca(5, 0.4)
+SCENES = {
+    "one": (LINE, [-20], {"snr_db": 0, "snapshots": 10}, {}),
+    "coherent": (LINE, [-5, 8], {"snr_db": 6, "snapshots": 20, "correlation": 1}, {}),
+    "30 dB apart": (LINE, [-20, 25], {"snr_db": 35, "snapshots": 30, "power_db": [0, -30]}, {}),
+    "ring": (RING, [-120, 100], {"snr_db": 10, "snapshots": 50}, {"elevation_deg": 0}),
+    "panel": (cb.ura(3, 3), [-25, 30], {"elevation_deg": [40, -10], "snapshots": 20}, {}),
+}
+
+
+def numerical_bound(mean, covariance, parameters, snapshots):
+    """From the Slepian-Bangs formula, with derivatives by central differences."""
+    steps = 1e-6 * np.eye(len(parameters))
+    inverse = np.linalg.inv(covariance(parameters))
+    dR = [inverse @ (covariance(parameters + h) - covariance(parameters - h)) / 2e-6 for h in steps]
+    dm = [(mean(parameters + h) - mean(parameters - h)) / 2e-6 for h in steps]
+    information = snapshots * np.einsum("pij,qji->pq", dR, dR).real
+    information += 2 * np.einsum("pin,ij,qjn->pq", np.conj(dm), inverse, dm).real
+    return np.sqrt(np.diag(np.linalg.inv(information)))
+
+
+@pytest.mark.parametrize("model", ["stochastic", "deterministic"])
+def test_general_bounds_equal_the_inverse_information(model):
+    rng = np.random.default_rng(1)
+    array, signals = cb.Array(rng.uniform(-1, 1, (6, 3))), rng.standard_normal((2, 2, 5))
+    X = signals[0] + 1j * signals[1]
+    P = X @ X.conj().T / 5
+
+    def mean(x):
+        if model == "stochastic":
+            return np.zeros((6, 1))
+        return array.steering(x[:2], x[2:4]) @ (x[5:15] + 1j * x[15:]).reshape(2, 5)
+
+    def covariance(x):
+        if model == "deterministic":
+            return x[4] * np.eye(6)
+        A, cross = array.steering(x[:2], x[2:4]), x[7] + 1j * x[8]
+        return A @ [[x[5], cross], [cross.conj(), x[6]]] @ A.conj().T + x[4] * np.eye(6)
+
+    rest = (
+        [P[0, 0].real, P[1, 1].real, P[0, 1].real, P[0, 1].imag]
+        if model == "stochastic"
+        else signals.ravel()
+    )
+    expected = numerical_bound(mean, covariance, np.array([20, 45, 60, -10, 0.5, *rest]), 5)
+    bound = cb.crb(
+        array,
+        [20, 45],
+        [60, -10],
+        snr_db=10 * np.log10(2),
+        snapshots=5,
+        source_covariance=P,
+        model=model,
+    )
+    np.testing.assert_allclose(
+        [*bound.azimuth_std_deg, *bound.elevation_std_deg], expected[:4], rtol=1e-6
+    )
+
+
+def test_the_papers_bounds_are_special_cases():
+    bound = cb.crb(LINE, [30], snr_db=3, snapshots=10, model="deterministic").azimuth_std_deg[0]
+    assert (np.radians(bound) * np.cos(np.pi / 6)) ** 2 == pytest.approx(crb_complex(3, 10, 10))
+    assert crb_real(0, 10, 7) == pytest.approx(1 / (2 * 7 * np.sum((np.pi * np.arange(10)) ** 2)))
+
+
+def test_what_an_array_cannot_measure_has_an_infinite_bound():
+    assert np.isinf(cb.crb(LINE, [10], [20], snr_db=0, snapshots=9).elevation_std_deg).all()
+    assert np.isinf(cb.crb(LINE, [10, 10], snr_db=0, snapshots=9).azimuth_std_deg).all()
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_intervals_cover_and_counts_are_right(name):
+    array, azimuth, scene, options = SCENES[name]
+    made = cb.simulate(array, azimuth, trials=2000, random_phase=True, **scene)
+    fit = cb.estimate(made.data, array, len(azimuth), **options)
+    assert 0.93 < np.mean(abs(fit.azimuth_deg - azimuth) < 1.96 * fit.azimuth_std_deg) < 0.97
+    if name == "panel":
+        errors = abs(fit.elevation_deg - made.elevation_deg)
+        assert 0.93 < np.mean(errors < 1.96 * fit.elevation_std_deg) < 0.97
+    assert np.mean(fit.status == "ok") > 0.98
+    assert fit.noise_power.mean() == pytest.approx(made.noise_power, rel=0.02)
+    np.testing.assert_allclose(
+        fit.power.mean(axis=0), np.diag(made.source_covariance[0]).real, rtol=0.05
+    )
+    assert np.mean(cb.estimate(made.data[:300], array, **options).count == len(azimuth)) > 0.97
+
+
+@pytest.mark.parametrize("snapshots", [1, 4, 100])
+@pytest.mark.parametrize("array", [cb.ula(3), LINE, RING], ids=repr)
+def test_noise_alone_is_rarely_taken_for_a_source(array, snapshots):
+    data = cb.simulate(array, [], snapshots=snapshots, trials=1000).data
+    assert np.mean(cb.estimate(data, array).status != "no-source") <= 0.01
+    assert np.mean(cb.estimate(data, array, 1).status != "noise") <= 0.01
+
+
+def test_doubtful_fits_say_why():
+    def commonest(azimuth, sources, **scene):
+        data = cb.simulate(LINE, azimuth, trials=50, **scene).data
+        names, counts = np.unique(cb.estimate(data, LINE, sources).status, return_counts=True)
+        return names[counts.argmax()]
+
+    assert commonest([10, 12], 2, snr_db=5, snapshots=30) == "unresolved"
+    assert commonest([10], 2) == "weak"
+    assert commonest([-30, 10], 1) == "poor-fit"
+
+
+def test_noise_free_data_are_counted():
+    data = cb.simulate(LINE, [-30, 10, 18], snr_db=np.inf, correlation=1).data
+    np.testing.assert_allclose(cb.estimate(data, LINE).azimuth_deg, [-30, 10, 18], atol=1e-4)
+
+
+@pytest.mark.parametrize("fault", ["silent", "quiet", "deaf", "loud", "unequal"])
+@pytest.mark.parametrize(("array", "azimuth"), [(LINE, [-20, 10, 17]), (RING, [-60, 40])])
+def test_a_bad_sensor_does_not_spoil_the_default(array, azimuth, fault):
+    signal = cb.simulate(array, azimuth, snr_db=np.inf, snapshots=200, trials=60).data
+    noise = cb.simulate(array, [], snr_db=3, snapshots=200, trials=60, seed=1).data
+    clean = cb.estimate(signal + noise, array, len(azimuth), elevation_deg=0)
+    assert clean.sensor_noise is None
+    if fault == "unequal":
+        noise *= np.geomspace(0.5, 2, array.sensors)[:, None]
+    else:
+        signal[:, 1] *= fault == "loud"
+        noise[:, 1] *= {"silent": 0, "quiet": 0.03, "deaf": 1, "loud": 10}[fault]
+    fit = cb.estimate(signal + noise, array, len(azimuth), elevation_deg=0)
+    assert np.linalg.norm(fit.azimuth_deg - azimuth) < 2 * np.linalg.norm(
+        clean.azimuth_deg - azimuth
+    )
+    assert np.mean(cb.estimate(signal + noise, array, elevation_deg=0).count == len(azimuth)) > 0.9
+    if fault in ("silent", "quiet"):
+        assert np.isinf(fit.sensor_noise[:, 1]).all()
+    if fault == "loud":
+        assert np.median(fit.sensor_noise[:, 1]) == pytest.approx(50, rel=0.15)
+
+
+def test_an_imperfect_array_does_not_invent_sources():
+    gains = np.exp(0.08j * np.random.default_rng(0).standard_normal((20, 10, 1)))
+    data = cb.simulate(LINE, [-20, 30], snr_db=20, snapshots=3000, trials=20).data * gains
+    assert (cb.estimate(data, LINE).count == 2).all()
