@@ -10,6 +10,7 @@ from crossbearing.likelihoods.constellation import AMPLITUDE, OFFSET, PHASE, Blo
 
 Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
+Integers = NDArray[np.int64]
 
 _HIGHEST_ORDER = 64
 _LINES = 6  # spectral peaks that may be the carrier
@@ -26,44 +27,62 @@ def rotations(points: Complexes) -> int:
 def line_order(points: Complexes) -> int:
     """The power that shows a constellation's phase best: 2 for BPSK, 4 for QPSK and QAM."""
     orders = np.arange(1, _HIGHEST_ORDER + 1)
-    lines = _stripped(points, points, orders[:, None]).mean(axis=1)
+    lines = _stripped(points, orders[:, None]).mean(axis=1)
     return int(orders[np.argmax(abs(lines) / orders)])
 
 
-def _stripped(points: Complexes, signal: Complexes, order: int | NDArray[np.int64]) -> Complexes:
-    """The outer points of a constellation with several rings show its phase best."""
-    emphasis = 2 if np.ptp(abs(points)) < 0.1 else 4
-    return np.multiply(abs(signal) ** emphasis, np.exp(1j * order * np.angle(signal)))
+def _stripped(signal: Complexes, order: int | Integers) -> Complexes:
+    """A true power keeps the lines of mixed sources apart, but a high one drowns in its noise."""
+    return np.multiply(abs(signal) ** np.minimum(order, 4), np.exp(1j * order * np.angle(signal)))
 
 
-def responses(blocks: Blocks, rows: NDArray[np.int64], sources: Floats) -> Complexes:
+def responses(blocks: Blocks, rows: Integers, sources: Floats) -> Complexes:
     """The weighted steering vectors ``(rows, sources, sensors)``."""
     turns = sources[..., :3] @ blocks.manifold.positions.T
     return blocks.weights[rows, None] * np.exp(2j * np.pi * turns)
+
+
+def separated(blocks: Blocks, rows: Integers, sources: Floats) -> Complexes:
+    """The signals ``(rows, sources, snapshots)`` of least mean square error, given AMPLITUDE."""
+    steering = responses(blocks, rows, sources)
+    loading = blocks.noise[rows, None] * np.exp(-2 * sources[..., AMPLITUDE]) + 1e-9
+    gram = steering.conj() @ steering.mT + np.eye(sources.shape[1]) * loading[..., None]
+    return np.linalg.solve(gram, steering.conj()) @ blocks.data[rows, : blocks.length].mT
+
+
+def decided(blocks: Blocks, rows: Integers, points: Floats, decisions: Integers) -> Complexes:
+    """The signals ``(rows, sources, snapshots)`` that a fit's gains, carriers and symbols make."""
+    turns = points[..., PHASE, None]
+    if points.shape[-1] > OFFSET:
+        turns = turns + points[..., OFFSET, None] * (blocks.start + np.arange(blocks.length))
+    gains = blocks.gains[rows, :, None] * np.exp(points[..., AMPLITUDE, None] + 2j * np.pi * turns)
+    return gains * blocks.combinations[decisions[rows, : blocks.length]].mT
+
+
+def cleaned(blocks: Blocks, rows: Integers, points: Floats, decisions: Integers) -> Complexes:
+    """Each source's beam, less the others' symbols: clear once those sources are locked."""
+    steering = responses(blocks, rows, points)
+    others = steering.conj() @ steering.mT * (1 - np.eye(points.shape[1]))
+    beams = steering.conj() @ blocks.data[rows, : blocks.length].mT
+    return beams - others @ decided(blocks, rows, points, decisions)
 
 
 def carrier_starts(
     blocks: Blocks,
     region: Region,
     order: int,
-    rows: NDArray[np.int64],
     sources: Floats,
+    signals: Complexes,
     count: int,
     rng: np.random.Generator,
 ) -> Floats:
     """`count` starts at the directions and amplitudes of `sources`, ``(rows, sources, 4 or more)``.
 
-    The first has each source on its strongest line. The others try other lines and phases.
+    The first has each source on its signal's strongest line. The others try other lines and phases.
     """
-    steering = responses(blocks, rows, sources)
-    size, length = sources.shape[1], blocks.length
-    noise_to_signal = blocks.noise[rows, None] * np.exp(-2 * sources[..., AMPLITUDE])
-    gram = steering.conj() @ steering.mT + np.eye(size) * (noise_to_signal[..., None] + 1e-9)
-    signals = np.linalg.solve(gram, steering.conj()) @ blocks.data[rows, :length].mT
-    reference = _stripped(blocks.points, blocks.points, order).mean()
-    stripped = _stripped(blocks.points, signals, order) * reference.conjugate()
-
-    starts = np.empty((len(rows), count, size, 3 + len(region.extra)))
+    size = sources.shape[1]
+    stripped = _stripped(signals, order) * _stripped(blocks.points, order).mean().conjugate()
+    starts = np.empty((len(sources), count, size, 3 + len(region.extra)))
     starts[..., :PHASE] = sources[:, None, :, :PHASE]
     varied = rng.random((count, size)) < 1.5 / (size + 1)
     varied[0] = False

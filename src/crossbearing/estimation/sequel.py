@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crossbearing.arrays.chart import Chart
 from crossbearing.arrays.region import LINE, Region
 from crossbearing.estimation.angles import ORIGIN, POWER
 from crossbearing.estimation.assessment import NOISE, Fit, assess
@@ -15,6 +16,8 @@ from crossbearing.estimation.statistics import Statistics
 from crossbearing.search.attempts import Record
 
 Floats = NDArray[np.float64]
+
+_GRID_CHUNK = 2048  # points at a time, to bound the memory
 
 
 def on_usable_blocks(
@@ -59,6 +62,22 @@ def turned(region: Region, points: Floats, distance: Any) -> Floats:
         heading = (moved[..., 0] + 1j * moved[..., 1]) * np.exp(1j * distance)
         moved[..., 0], moved[..., 1] = heading.real, heading.imag
     return moved
+
+
+def on_grid(chart: Chart, filters: NDArray[Any]) -> Floats:
+    """‖F a‖² at each grid point, for matrices F shaped ``(..., rows, sensors)``."""
+    towards = chart.grid.towards[:, : len(chart.grid.neighbours)]
+    powers = []
+    for first in range(0, towards.shape[1], _GRID_CHUNK):
+        turns = chart.manifold.positions @ towards[:, first : first + _GRID_CHUNK]
+        powers.append(np.sum(abs(filters @ np.exp(2j * np.pi * turns)) ** 2, axis=-2))
+    return np.concatenate(powers, axis=-1)
+
+
+def highest(chart: Chart, values: Floats, count: int) -> NDArray[np.intp]:
+    """The grid points ``(..., count)`` at the highest peaks of positive `values`."""
+    is_peak = values >= values[..., chart.grid.neighbours].max(axis=-1)
+    return np.argsort(-values * is_peak, axis=-1, kind="stable")[..., :count]
 
 
 def assess_record(

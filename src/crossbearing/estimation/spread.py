@@ -26,6 +26,7 @@ from crossbearing.estimation.sensors import robust_search
 from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.statistics import Statistics
 from crossbearing.likelihoods.spread import (
+    SHAPES,
     STRENGTH,
     STRONGEST,
     WIDENING,
@@ -45,7 +46,7 @@ _PEAKS = 3  # places tried for a new source, each as a point and one beam wide
 _SWEEPS = 4
 _FOR_THE_SPREAD = 1.0  # nats that noise gains from a source's spread, beyond a point source's
 _MUCH_LEFT = 0.1  # share of the power that the model's covariance misplaces
-_GRID_CHUNK = 2048
+_SIGNIFICANT = 5.0  # standard deviations
 
 
 class _Batch(NamedTuple):
@@ -95,6 +96,8 @@ def _fit(batch: _Batch) -> Fit:
         record = _one_more(batch, rows, fewer)
         weak = fewer.costs[rows] - record.costs[rows] < needed
         if problem.sources is None:
+            if sources > 1:  # two clouds of the wrong shape fit better than one, and are not two
+                weak |= _under_other_shape(batch, rows, fewer) - record.costs[rows] < needed
             rows, weak = rows[~weak], weak[~weak]
             if len(rows) == 0:
                 break
@@ -126,6 +129,16 @@ def _one_more(batch: _Batch, rows: Integers, fewer: Record) -> Record:
         if len(rows) == 0:
             break
     return record
+
+
+def _under_other_shape(batch: _Batch, rows: Integers, record: Record) -> Floats:
+    """The costs that a record's sources reach with the other distribution of rays."""
+    assert isinstance(batch.problem.signals, Scattering)
+    (shape,) = set(SHAPES) - {batch.problem.signals.shape}
+    blocks = batch.blocks._replace(rays=rays_for(shape, batch.blocks.manifold))
+    other = new_record(len(record.costs), record.points.shape[1], batch.region)
+    _improve(len(rows), blocks, batch.region, attempt(rows, record.points[rows, None]), other)
+    return other.costs[rows]
 
 
 @PerBlock
@@ -176,19 +189,11 @@ def _peaks(batch: _Batch, rows: Integers, held: Floats) -> Floats:
     whitener = np.linalg.inv(model.factor)
     filters = batch.blocks.roots[rows].conj() @ whitener.mT.conj() @ whitener
     forms = np.stack([whitener, filters]) * batch.blocks.weights[rows, None]
-    towards = chart.grid.towards[:, : len(chart.grid.neighbours)]
-    length, power = np.concatenate(
-        [
-            np.sum(abs(forms @ np.exp(2j * np.pi * chart.manifold.positions @ chunk)) ** 2, axis=2)
-            for chunk in np.split(towards, range(_GRID_CHUNK, towards.shape[1], _GRID_CHUNK), 1)
-        ],
-        axis=-1,
-    )
+    length, power = sequel.on_grid(chart, forms)
     ratio = power / (length * model.noise[:, None])
-    is_peak = ratio >= ratio[:, chart.grid.neighbours].max(axis=-1)
-    best = np.argsort(-ratio * is_peak, axis=1, kind="stable")[:, :_PEAKS]
+    best = sequel.highest(chart, ratio, _PEAKS)
     strength = np.take_along_axis(np.maximum(ratio - 1, 0.01) / length, best, axis=1)
-    return np.concatenate([towards.T[best], np.log(strength)[..., None]], axis=-1)
+    return np.concatenate([chart.grid.towards.T[best], np.log(strength)[..., None]], axis=-1)
 
 
 def _describe(
@@ -199,40 +204,49 @@ def _describe(
     statistics, weights = batch.statistics.take(rows), batch.blocks.weights[rows]
     record = Record(record.points[rows], record.costs[rows], record.steps[rows])
     model = evaluate(batch.blocks, batch.region, rows, record.points)
-    fit, order = sequel.assess_record(problem, statistics, record, weights, model.angle_variances)
+    # What is left of a wrong model does not average away as noise does.
+    inflation, poor = _misfit(statistics.covariance, model, weights, problem.snapshots)
+    variances = model.angle_variances * inflation[:, None, None]
+    fit, order = sequel.assess_record(problem, statistics, record, weights, variances)
 
     strength = np.exp(fit.points[..., STRENGTH])
     fit.table[:, POWER] = strength * (model.noise * statistics.scale)[:, None]
-    fit.summary[:, EXPLAINED] = 1 - 1 / (1 + strength.sum(axis=1))
+    signal = strength.sum(axis=1) * np.sum(weights**2, axis=1)
+    fit.summary[:, EXPLAINED] = signal / (signal + np.count_nonzero(weights, axis=1))
     sequel.set_noise(fit, model.noise * statistics.scale, weights)
     spread = batch.region.beam * np.sqrt(np.expm1(fit.points[..., WIDENING]))
     # Towards 0 the linearised error grows without limit, and the true one stops near the root.
-    square = model.square_deviation[order] if problem.snapshots_known else np.nan
+    square = model.square_deviation[order] * np.sqrt(inflation)[:, None]
     fit.extras["spread_deg"] = np.degrees(spread)
-    fit.extras["spread_std_deg"] = np.degrees(1 / np.maximum(2 * spread / square, square**-0.5))
+    error = square / np.maximum(2 * spread, np.sqrt(np.minimum(square, 1.0)))
+    fit.extras["spread_std_deg"] = np.degrees(error) * (1 if problem.snapshots_known else np.nan)
 
     verdicts = {
         status.NOISE: noise & problem.snapshots_known,
-        status.UNRESOLVED: fit.summary[:, STATUS] == status.UNRESOLVED,
+        status.UNRESOLVED: (fit.summary[:, STATUS] == status.UNRESOLVED)
+        | (np.isinf(model.square_deviation).any(axis=1) & (strength.shape[1] > 1) & ~weak),
         status.WEAK: weak & problem.snapshots_known,
-        status.POOR_FIT: _misfits(statistics.covariance, model, weights, problem.snapshots),
+        status.POOR_FIT: poor,
     }
     fit.summary[:, STATUS] = np.select(list(verdicts.values()), list(verdicts), status.OK)
     return fit
 
 
-def _misfits(
+def _misfit(
     covariance: NDArray[np.complex128], model: Evaluation, weights: Floats, snapshots: float
-) -> NDArray[np.bool_]:
-    """Whether the model misses the covariance by far more than sampling would, and by much."""
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """How many times more than sampling could the model misses the covariance, and is that much?
+
+    It is much if it misplaces a good share of the power, or is as large as the model itself in
+    some direction, as a weak source that was left out is.
+    """
     live = weights > 0
-    root = model.factor * np.sqrt(model.noise)[:, None, None] * live[:, :, None]
-    error = covariance - root @ root.mT.conj()
-    whitener = np.linalg.inv(model.factor) / np.sqrt(model.noise)[:, None, None]
+    root = model.factor * np.sqrt(model.noise)[:, None, None]
+    error = (covariance - root @ root.mT.conj()) * live[:, :, None]
+    whitener = np.linalg.inv(root)
     relative = np.sum(abs(whitener @ error @ whitener.mT.conj()) ** 2, axis=(1, 2))
     sensors, power = live.sum(axis=1), np.einsum("bmm->b", covariance).real
-    significant = relative * snapshots > sensors**2 + 8 * np.sqrt(2) * sensors
-    excess = np.sum(abs(error) ** 2, axis=(1, 2)) / power**2 - 1 / snapshots
-    return (significant & (excess > _MUCH_LEFT**2)) | (
-        relative / sensors > 1 + 3 * sensors / snapshots
-    )
+    beyond_chance = relative * snapshots / sensors**2 - _SIGNIFICANT * np.sqrt(2) / sensors
+    misplaced = np.sum(abs(error) ** 2, axis=(1, 2)) / power**2 - 1 / snapshots
+    much = (misplaced > _MUCH_LEFT**2) | (relative / sensors > 1 + 3 * sensors / snapshots)
+    return beyond_chance.clip(1, snapshots), much & (beyond_chance > 1)

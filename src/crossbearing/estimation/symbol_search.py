@@ -16,11 +16,25 @@ from crossbearing.bounds.information import invert_diagonal
 from crossbearing.compiled.intrinsics import lane
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
-from crossbearing.estimation.carriers import carrier_starts, line_order, responses
+from crossbearing.estimation.carriers import (
+    carrier_starts,
+    cleaned,
+    decided,
+    line_order,
+    responses,
+    separated,
+)
 from crossbearing.estimation.problem import Modulation, Problem
-from crossbearing.estimation.sequel import turned
+from crossbearing.estimation.sequel import highest, on_grid, turned
 from crossbearing.estimation.significance import thresholds
-from crossbearing.likelihoods.constellation import AMPLITUDE, PHASE, Blocks, block_of, detect
+from crossbearing.likelihoods.constellation import (
+    AMPLITUDE,
+    OFFSET,
+    PHASE,
+    Blocks,
+    block_of,
+    detect,
+)
 from crossbearing.likelihoods.protocol import slope
 from crossbearing.search.attempts import Attempt, Record, attempt, improve, new_record
 
@@ -34,6 +48,7 @@ _GROWTH = 4
 _SWEEPS, _SWEEPS_IN_DOUBT = 8, 4
 _KNOWN = 1e100  # the information about a parameter that is held
 _POOL = 32
+_LOBES = 4
 _NOISE_UPDATES = 8
 _CLEAR = 4.0  # squared distance to the nearest decision boundary, in noise powers
 _FAINT = 3.0  # times the gain that noise could give: the default's direction may be a stray one
@@ -67,10 +82,11 @@ class _Search:
         return np.random.default_rng([self.problem.seed, *purpose])
 
 
-def search_symbols(
-    problem: Problem, blocks: Blocks, plain: Floats
-) -> tuple[Record, Findings, Region]:
-    """From the directions and AMPLITUDE in `plain`. Leaves the most likely σ² in `blocks.noise`."""
+def search_symbols(problem: Problem, blocks: Blocks, plain: Floats) -> tuple[Record, Findings]:
+    """From the directions and AMPLITUDE in `plain`. Leaves the most likely σ² in `blocks.noise`.
+
+    For known gains, `plain` has all the coordinates, and is in the order of those gains.
+    """
     assert isinstance(problem.signals, Modulation)
     (count, sources, _), snapshots = plain.shape, blocks.data.shape[1]
     order, rows = line_order(blocks.points), np.arange(count)
@@ -84,6 +100,9 @@ def search_symbols(
     record = new_record(count, sources, region)
     search = _Search(problem, problem.signals, blocks, order, record, findings, region)
     search.offer(rows, _starts(search, rows, plain, 8, search.rng()))
+    known = problem.signals.gains is not None
+    if known:
+        search.offer(rows, _with_swaps(plain))
     _sweep(search, rows[_misfit(search, rows) | ~_clear(search, rows)])
 
     while search.blocks.length < snapshots:
@@ -91,8 +110,13 @@ def search_symbols(
         search.blocks = blocks._replace(length=length)
         search.region = _region(problem, problem.signals, order, length)
         fresh = _starts(search, rows, plain, 7, search.rng())
+        if known:
+            fresh[:, -1] = plain
         record.costs[:] = np.inf
         search.offer(rows, np.concatenate([record.points[:, None], fresh], axis=1))
+        if problem.signals.drifts and sources > 1:  # a line may show only now
+            unsure = rows[~_clear(search, rows)]
+            search.offer(unsure, _with_fresh_carriers(search, unsure, search.rng()))
 
     live = np.count_nonzero(blocks.weights, axis=1)
     for _ in range(_NOISE_UPDATES):
@@ -102,7 +126,7 @@ def search_symbols(
             break
         blocks.noise[rows], record.costs[rows] = noise[rows], np.inf
         search.offer(rows, record.points[rows, None])
-    return record, findings, search.region
+    return record, findings
 
 
 def _region(problem: Problem, signals: Modulation, order: int, length: int) -> Region:
@@ -122,6 +146,7 @@ def _sweep(search: _Search, rows: Integers) -> None:
         before = record.costs[rows]
         for starts in _alternatives(search, rows, search.rng(turn, 1)):
             search.offer(rows, starts)
+        search.offer(rows, _on_other_lobes(search, rows))
         search.offer(rows, record.points[rows, None], 1.0, turn)
         if turn == 0:
             _relocate(search, rows[_faint(search, rows)])
@@ -133,8 +158,10 @@ def _sweep(search: _Search, rows: Integers) -> None:
 
 
 def _alternatives(search: _Search, rows: Integers, rng: np.random.Generator) -> Iterator[Floats]:
-    """Fresh carriers where the sources are; then the weakest moved in beside each of the others."""
+    """New carriers where the sources are; then the weakest moved in beside each of the others."""
     yield _starts(search, rows, _by_strength(search, rows), _POOL, rng)
+    if search.signals.drifts and search.record.points.shape[1] > 1:
+        yield _with_fresh_carriers(search, rows, rng)
     for k in range(1, search.record.points.shape[1]):
         sources = _by_strength(search, rows)
         apart = search.region.beam * rng.choice([-0.2, 0.2])
@@ -145,6 +172,33 @@ def _alternatives(search: _Search, rows: Integers, rng: np.random.Generator) -> 
         starts[:, :, 0, AMPLITUDE] += 0.5 * np.log(share)
         starts[:, :, k, AMPLITUDE] += 0.5 * np.log(1 - share)
         yield starts
+
+
+def _with_fresh_carriers(search: _Search, rows: Integers, rng: np.random.Generator) -> Floats:
+    """The records, with one source at a time on a line that shows once the others are cancelled."""
+    blocks, points = search.blocks, search.record.points[rows]
+    signals = cleaned(blocks, rows, points, search.findings.decisions)
+    fresh = carrier_starts(blocks, search.region, search.order, points, signals, _POOL, rng)
+    size = points.shape[1]
+    changed = np.arange(_POOL)[:, None] % size == np.arange(size)
+    return np.where(changed[..., None], fresh, points[:, None])
+
+
+def _on_other_lobes(search: _Search, rows: Integers) -> Floats:
+    """The records, with one source at a time wherever its symbols seem to come from."""
+    blocks, chart, points = search.blocks, search.problem.chart, search.record.points[rows]
+    sent = decided(blocks, rows, points, search.findings.decisions)
+    channels = np.linalg.pinv(sent.mT) @ blocks.data[rows, : blocks.length]
+    filters = channels.conj() * blocks.weights[rows, None]
+    lobes = chart.grid.towards.T[highest(chart, on_grid(chart, filters[:, :, None]), _LOBES)]
+    size = points.shape[1]
+    starts = np.repeat(points[:, None], size * _LOBES, axis=1)
+    for k in range(size):
+        moved = starts[:, k * _LOBES : (k + 1) * _LOBES, k]
+        match = responses(blocks, rows, lobes[:, k]).conj() @ channels[:, k, :, None]
+        moved[..., :3] = lobes[:, k]
+        moved[..., PHASE] += np.angle(match[..., 0]) / (2 * np.pi)
+    return starts
 
 
 def _relocate(search: _Search, rows: Integers) -> None:
@@ -161,20 +215,36 @@ def _relocate(search: _Search, rows: Integers) -> None:
 
 
 def _starts(
-    search: _Search, rows: Integers, sources: Floats, count: int, rng: np.random.Generator
+    search: _Search,
+    rows: Integers,
+    sources: Floats,
+    count: int,
+    rng: np.random.Generator,
 ) -> Floats:
     blocks, region = search.blocks, search.region
-    starts = carrier_starts(blocks, region, search.order, rows, sources, count, rng)
+    signals = separated(blocks, rows, sources)
+    starts = carrier_starts(blocks, region, search.order, sources, signals, count, rng)
     if search.signals.gains is None:
         return starts
     # Known gains must be dealt out to the directions, and tie each direction to its phase.
     size = sources.shape[1]
+    if sources.shape[-1] > OFFSET:
+        starts[:, ::2, :, OFFSET] = sources[:, None, :, OFFSET]
     deals = rng.permuted(np.tile(np.arange(size), (count, 1)), axis=1)
     deals[0] = np.argsort(np.argsort(abs(blocks.gains[0]), kind="stable"))
     ranked = np.argsort(sources[..., AMPLITUDE], axis=1)
     starts = np.take_along_axis(starts, ranked[:, deals, None], axis=2)
     reach = rng.normal(0, region.beam, (count, size)) * (np.arange(count)[:, None] / count) ** 2
     return turned(region, starts, reach)
+
+
+def _with_swaps(points: Floats) -> Floats:
+    """Starts: the sources as they are, and with each pair exchanged."""
+    sources = points.shape[1]
+    first, second = np.triu_indices(sources)
+    orders, start = np.tile(np.arange(sources), (len(first), 1)), np.arange(len(first))
+    orders[start, first], orders[start, second] = second, first
+    return points[:, orders]
 
 
 def _by_strength(search: _Search, rows: Integers) -> Floats:

@@ -106,10 +106,10 @@ def shape_named(shape: object) -> str:
 
 
 def rays_for(shape: str, manifold: Manifold) -> Rays:
-    if len(manifold.positions) > MAX_SPREAD_SENSORS:
+    if not 3 <= len(manifold.positions) <= MAX_SPREAD_SENSORS:
         raise InputError(
-            f"spread sources can be fitted with at most {MAX_SPREAD_SENSORS} sensors, "
-            f"not {len(manifold.positions)}; use some of the channels"
+            f"spread takes 3 to {MAX_SPREAD_SENSORS} sensors, not {len(manifold.positions)}; "
+            "leave it out, or choose other channels"
         )
     width = 2 * np.hypot(*manifold.positions.T[:2]).max()
     return _rules(shape, math.ceil(math.tau * width))
