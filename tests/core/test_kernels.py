@@ -73,10 +73,10 @@ def test_elementary_functions_and_random_numbers():
 
 
 @PerBlock
-def paper_scores(_, scratch, data, covariance, spacing, points, out):
+def paper_scores(_, scratch, data, covariance, order, spacing, points, out):
     candidates, scratch = as_lanes(points, scratch)
     root, scratch = complexes(scratch, covariance.shape)
-    unit = square_root(covariance, 1.0, root)
+    unit = square_root(covariance, order, 1.0, root)
     store(out[0], 0, unit * score(Polynomial(root, spacing), candidates, scratch))
     energy = covariance.shape[0] * data.shape[1] * 1.0
     store(out[1], 0, score(KnownGain(data, energy, spacing), candidates, scratch))
@@ -92,7 +92,7 @@ def test_paper_scores_equal_equations_7_and_9_and_the_polynomial_form(
     covariance = data @ data.conj().T / snapshots
     sines, symbols = spread_sines(rng, sources), rng.choice([-1.0, 1.0], (sources, snapshots, 8))
     out = np.empty((2, 8))
-    paper_scores(1, data, covariance, spacing, np.concatenate([sines[:, None], symbols], 1), out)
+    paper_scores(1, data, covariance, np.arange(sensors), spacing, np.concatenate([sines[:, None], symbols], 1), out)
     for i in range(8):
         A = cb.ula(sensors, spacing).steering(np.degrees(np.arcsin(sines[:, i])))
         b = np.poly(A[1])[::-1].conj()  # (10)

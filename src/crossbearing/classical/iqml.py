@@ -22,6 +22,7 @@ def iqml(
     block: int,
     scratch: Scratch,
     covariances: Complexes,
+    order: NDArray[np.intp],
     snapshots: float,
     tolerance: float,
     max_iterations: int,
@@ -35,7 +36,7 @@ def iqml(
     taps, scratch = complexes(scratch, degree + 1)
     zeros, scratch = complexes(scratch, degree)
     recent, scratch = reals(scratch, WINDOW)
-    if not square_root(covariances[block], snapshots, root) > 0.0:
+    if not square_root(covariances[block], order, snapshots, root) > 0.0:
         return
     for i in range(degree + 1):
         taps[i] = i == 0  # (13), and a first weighting by the identity

@@ -194,6 +194,12 @@ def from_bits(_: Any, value: Any) -> Any:
     return _operation(REAL, (value,), (BITS,), lambda builder, x: builder.bitcast(x, DOUBLES))
 
 
+@intrinsic
+def trailing_zeros(_: Any, word: Any) -> Any:
+    """The position of a plain integer's lowest set bit."""
+    return word(word), lambda _, builder, signature, values: builder.cttz(*values, cgutils.true_bit)
+
+
 def _address(context: Any, builder: Any, kind: Any, values: Any, layout: Any) -> Any:
     row, start = values[:2]
     data = context.make_array(kind)(context, builder, row).data

@@ -5,9 +5,10 @@ import functools
 import hashlib
 import inspect
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar, get_origin
 
 import numba
 from numba.extending import overload, register_jitable
@@ -15,6 +16,9 @@ from numba.extending import overload, register_jitable
 from crossbearing.compiled.scratch import Scratch, with_scratch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+Filled = TypeVar("Filled")
+Output: TypeAlias = Annotated[Filled, "output"]  # marks what a GPU must send back
 
 # Kernels never allocate, so they do without reference counts. Division follows IEEE 754.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
@@ -71,6 +75,13 @@ def _entry(function: Function, module: str) -> Function:
     return compiled
 
 
+class _Elsewhere(threading.local):
+    launch: Callable[["PerBlock", int, tuple[Any, ...]], None] | None = None
+
+
+elsewhere = _Elsewhere()  # see `cuda.on_gpu`
+
+
 class PerBlock:
     """Decorates ``function(block, scratch, *arguments)``, which fills one block's rows of outputs.
 
@@ -79,6 +90,8 @@ class PerBlock:
 
     def __init__(self, function: Callable[..., None]) -> None:
         self.function = function
+        self.parameters = list(inspect.signature(function).parameters.values())[2:]
+        self.outputs = [i for i, p in enumerate(self.parameters) if get_origin(p.annotation) is Annotated]
         body = merged(function)
         self.compiled = _entry(self.driver(_IN_TURN, body=body), function.__module__)
 
@@ -87,7 +100,7 @@ class PerBlock:
 
         Numba can neither merge a call that unpacks its arguments nor cache a closure.
         """
-        arguments = ", ".join(list(inspect.signature(self.function).parameters)[2:])
+        arguments = ", ".join(parameter.name for parameter in self.parameters)
         source = compile(
             template.format(arguments=arguments), inspect.getfile(self.function), "exec"
         )
@@ -97,7 +110,10 @@ class PerBlock:
         return names["run"]
 
     def __call__(self, blocks: int, *arguments: Any) -> None:
-        with_scratch(self.compiled, blocks, *arguments)
+        if elsewhere.launch is None:
+            with_scratch(self.compiled, blocks, *arguments)
+        else:
+            elsewhere.launch(self, blocks, arguments)
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from crossbearing.arrays.aliases import Symmetry
 from crossbearing.arrays.region import Manifold, Region, put
 from crossbearing.bounds.information import direction_variances
 from crossbearing.compiled.intrinsics import abs2, conj, lane, maximum, splat
-from crossbearing.compiled.jit import PerBlock, kernel
+from crossbearing.compiled.jit import Output, PerBlock, kernel
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
 from crossbearing.estimation import status
 from crossbearing.estimation.angles import (
@@ -116,10 +116,10 @@ def _assess(
     weights: Floats,
     progress: NDArray[np.int64],
     given_variances: Floats,
-    points: Floats,
-    tables: Floats,
-    summaries: Floats,
-    sensor_noise: Floats,
+    points: Output[Floats],
+    tables: Output[Floats],
+    summaries: Output[Floats],
+    sensor_noise: Output[Floats],
 ) -> None:
     table, summary, scale = tables[block], summaries[block], scales[block]
     if scale == 0.0 and points.shape[1] > 0:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Manifold, Region
-from crossbearing.compiled.jit import PerBlock
+from crossbearing.compiled.jit import Output, PerBlock
 from crossbearing.compiled.scratch import Scratch, reals
 from crossbearing.estimation.assessment import Fit, assess
 from crossbearing.estimation.problem import Problem
@@ -64,8 +64,8 @@ def _search(
     stochastic: bool,
     effort: Effort,
     seed: int,
-    points: Floats,
-    steps: NDArray[np.int64],
+    points: Output[Floats],
+    steps: Output[NDArray[np.int64]],
 ) -> None:
     seen = observe(manifold, covariances[block], weights[min(block, len(weights) - 1)], snapshots)
     if seen.power > 0.0:

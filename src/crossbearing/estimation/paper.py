@@ -1,24 +1,24 @@
 """The paper's three estimators: CE-ML (Table I), CE-PPML (Table II) and IQML."""
 
-import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.classical.iqml import iqml
-from crossbearing.compiled.jit import PerBlock, kernel
+from crossbearing.compiled.jit import Output, PerBlock, merged
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.random import restart
 from crossbearing.compiled.scratch import Scratch, complexes, integers, real_lanes, reals
 from crossbearing.estimation.angles import ORIGIN
 from crossbearing.estimation.assessment import Fit, assess
-from crossbearing.estimation.lines import as_points, in_order, refuse_sector, uniform_line
+from crossbearing.estimation.lines import as_points, refuse_sector, uniform_line
 from crossbearing.estimation.problem import Data, Problem
-from crossbearing.estimation.statistics import Statistics
+from crossbearing.estimation.statistics import Statistics, as_complex
 from crossbearing.likelihoods.known_gain import KnownGain
 from crossbearing.likelihoods.polynomial import Polynomial, square_root
 from crossbearing.likelihoods.protocol import Model
-from crossbearing.search.cross_entropy import CrossEntropy, cross_entropy
+from crossbearing.search.cross_entropy import CrossEntropy, cross_entropy, order_statistic
 from crossbearing.search.families import Truncated
 
 Floats = NDArray[np.float64]
@@ -31,10 +31,10 @@ def run_iqml(problem: Problem, statistics: Statistics, _: Data, sources: int) ->
     order, spacing = uniform_line(problem.chart, "iqml")
     blocks, settings = len(statistics.scale), problem.search
     turns, progress = np.zeros((blocks, sources)), np.zeros(blocks, np.int64)
-    covariance = in_order(statistics.covariance, order)
     iqml(
         blocks,
-        covariance,
+        statistics.covariance,
+        order,
         problem.snapshots,
         settings.tolerance,
         settings.max_iterations,
@@ -46,103 +46,93 @@ def run_iqml(problem: Problem, statistics: Statistics, _: Data, sources: int) ->
 
 def run_ce_ppml(problem: Problem, statistics: Statistics, _: Data, sources: int) -> Fit:
     order, spacing = uniform_line(problem.chart, "ce-ppml")
-    inputs = in_order(statistics.covariance, order), problem.snapshots
-    sines, _, progress, extras = _tabulate(
-        _ce_ppml, inputs, problem, statistics, spacing, sources, 0
-    )
-    return assess(problem, statistics, as_points(sines), progress)._replace(extras=extras)
+    blocks = len(statistics.scale)
+    inputs = *statistics, order, problem.snapshots
+    state = _State.blank(problem, blocks, sources, 0)
+    _ce_ppml(blocks, *inputs, _plan(problem, spacing), *state)
+    fit = assess(problem, statistics, as_points(state.mean[..., 0]), state.progress)
+    return fit._replace(extras={"history": state.history} if problem.history else {})
 
 
 def run_ce_ml(problem: Problem, statistics: Statistics, data: Data, sources: int) -> Fit:
     assert data is not None
     order, spacing = uniform_line(problem.chart, "ce-ml")
-    # The gain is known at the end of the line that the channels start from.
-    sense = 1 if order[0] < order[-1] else -1
-    data = np.ascontiguousarray(data[:, order[::sense]], np.complex128)
-    spacing *= sense
-    sines, probability, progress, extras = _tabulate(
-        _ce_ml, (data, statistics.scale), problem, statistics, spacing, sources, data.shape[-1]
-    )
-    symbols = np.where(probability > 0.5, 1.0, -1.0)
-    variances = _known_symbol_variances(data, spacing, sines, symbols, statistics.scale > 0)
-    fit = assess(problem, statistics, as_points(sines), progress, variances=variances)
+    if order[0] > order[-1]:  # the gain is known at the end that the channels start from
+        order, spacing = order[::-1].copy(), -spacing
+    blocks, sensors, snapshots = data.shape
+    state, noise = _State.blank(problem, blocks, sources, snapshots), np.zeros(blocks)
+    _ce_ml(blocks, as_complex(data), statistics.scale, order, _plan(problem, spacing), *state, noise)
+    sines, symbols = state.mean[..., 0], np.where(state.probability > 0.5, 1.0, -1.0)
+    variances = noise[:, None] * _known_symbol_bound(spacing * np.arange(sensors), sines, symbols)
+    fit = assess(problem, statistics, as_points(sines), state.progress, variances=variances)
     symbols = np.take_along_axis(symbols, fit.table[:, ORIGIN, :, None].astype(np.intp), axis=1)
     symbols[statistics.scale == 0] = np.nan
+    extras = {"history": state.history} if problem.history else {}
     return fit._replace(extras={**extras, "symbols": symbols})
 
 
-def _known_symbol_variances(
-    data: Complexes, spacing: float, sines: Floats, symbols: Floats, usable: NDArray[np.bool_]
-) -> Floats:
-    """Bound (21) for several sources, at the noise power that the fit leaves."""
-    rates = 2 * np.pi * spacing * np.arange(data.shape[1])[:, None]
-    steering = np.exp(1j * rates * sines[:, None])
-    noise = np.mean(
-        abs(np.where(usable[:, None, None], data, 0) - steering @ symbols) ** 2, axis=(1, 2)
-    )
-    information = (
-        2 * ((rates * steering).mT.conj() @ (rates * steering)).real * (symbols @ symbols.mT)
-    )
-    information *= 1 + 1e-12 * np.eye(sines.shape[1])
-    return noise[:, None] * np.einsum("bkk->bk", np.linalg.inv(information))
+def _known_symbol_bound(offsets: Floats, sines: Floats, symbols: Floats) -> Floats:
+    """Bound (21) for several sources, in noise of unit power."""
+    rates = 2 * np.pi * offsets[:, None]
+    slopes = rates * np.exp(1j * rates * sines[:, None])
+    information = 2 * (slopes.mT.conj() @ slopes).real * (symbols @ symbols.mT)
+    return np.einsum("bkk->bk", np.linalg.inv(information * (1 + 1e-12 * np.eye(sines.shape[1]))))
 
 
-def _tabulate(
-    table: PerBlock,
-    inputs: tuple,
-    problem: Problem,
-    statistics: Statistics,
-    spacing: float,
-    sources: int,
-    symbols: int,
-) -> tuple[Floats, Floats, Integers, dict[str, Floats]]:
-    """Run one of the paper's tables on every block: sin θ, P(symbol = 1), iterations, history."""
-    blocks, settings, region = len(statistics.scale), problem.search, problem.chart.region
-    # A wide spacing repeats the likelihood; search the copy nearest broadside.
+class _Plan(NamedTuple):
+    settings: CrossEntropy
+    seed: int
+    spacing: float
+    low: float  # the ends of (16)
+    high: float
+
+
+def _plan(problem: Problem, spacing: float) -> _Plan:
+    """A wide spacing repeats the likelihood, so only the copy nearest broadside is searched."""
+    region = problem.chart.region
     width = min(region.high - region.low, 1 / abs(spacing))
     low = max(region.low, min(-width / 2, region.high - width))
-    mean, probability = np.zeros((blocks, sources, 1)), np.full((blocks, sources, symbols), 0.5)
-    history = np.full((blocks, settings.max_iterations * problem.history, 1 + 2 * sources), np.nan)
-    progress = np.zeros(blocks, np.int64)
-    table(
-        blocks,
-        *inputs,
-        spacing,
-        (settings, problem.seed, low, low + width),
-        mean,
-        probability,
-        history,
-        progress,
-    )
-    if table is _ce_ppml:
-        history[..., 0] *= statistics.scale[:, None]
-    return mean[..., 0], probability, progress, {"history": history} if problem.history else {}
+    return _Plan(problem.search, problem.seed, spacing, low, low + width)
 
 
-Plan = tuple[CrossEntropy, int, float, float]  # settings, seed, and the ends of (16)
+class _State(NamedTuple):
+    """Where each block's search ended."""
+
+    mean: Floats  # μ
+    probability: Floats  # p
+    history: Floats
+    progress: Integers  # iterations, negated at the limit
+
+    @staticmethod
+    def blank(problem: Problem, blocks: int, sources: int, symbols: int) -> "_State":
+        rows = problem.search.max_iterations * problem.history
+        return _State(
+            np.zeros((blocks, sources, 1)),
+            np.zeros((blocks, sources, symbols)),
+            np.full((blocks, rows, 1 + 2 * sources), np.nan),
+            np.zeros(blocks, np.int64),
+        )
 
 
-@kernel
+@merged
 def _iterate(
-    model: Model, plan: Plan, mean: Floats, probability: Floats, history: Floats, scratch: Scratch
-) -> int:
-    """Step 1 of both tables, then the loop. Returns the iterations, negated at the limit."""
-    settings, seed, low, high = plan
+    model: Model, plan: _Plan, mean: Floats, probability: Floats, history: Floats, scratch: Scratch
+) -> tuple[int, float]:
+    """Step 1 of both tables, then the loop. Returns the progress and the last best score."""
+    settings, low, high = plan.settings, plan.low, plan.high
     sources, symbols = probability.shape
     variance, scratch = reals(scratch, (sources, 1))
     stream, scratch = integers(scratch, 1)
-    costs, scratch = real_lanes(scratch, math.ceil(settings.samples / WIDTH))
+    costs, scratch = real_lanes(scratch, (settings.samples + WIDTH - 1) // WIDTH)
     samples, scratch = real_lanes(scratch, (len(costs), sources, 1 + symbols))
     for k in range(sources):
         mean[k, 0], variance[k, 0] = (low + high) / 2, ((high - low) / 2) ** 2
         for n in range(symbols):
             probability[k, n] = 0.5
-    restart(stream, seed)
+    restart(stream, plan.seed)
     family = Truncated(mean, variance, probability, low, high)
-    iterations, converged = cross_entropy(
-        model, family, settings, stream, samples, costs, history, scratch
-    )
-    return iterations if converged else -iterations
+    iterations, converged = cross_entropy(model, family, settings, stream, samples, costs, history, scratch)
+    return iterations if converged else -iterations, order_statistic(costs, 1)
 
 
 @PerBlock
@@ -150,21 +140,20 @@ def _ce_ppml(
     block: int,
     scratch: Scratch,
     covariances: Complexes,
+    power: Floats,
+    order: Integers,
     snapshots: float,
-    spacing: float,
-    plan: Plan,
-    mean: Floats,
+    plan: _Plan,
+    mean: Output[Floats],
     probability: Floats,
-    history: Floats,
-    progress: Integers,
+    history: Output[Floats],
+    progress: Output[Integers],
 ) -> None:
-    root, scratch = complexes(scratch, covariances.shape[1:])
-    unit = square_root(covariances[block], snapshots, root)
-    if unit > 0.0:
-        model = Polynomial(root, spacing)
-        progress[block] = _iterate(
-            model, plan, mean[block], probability[block], history[block], scratch
-        )
+    if power[block] > 0.0:
+        root, scratch = complexes(scratch, (len(order), len(order)))
+        unit = square_root(covariances[block], order, snapshots, root) * power[block]
+        model = Polynomial(root, plan.spacing)
+        progress[block] = _iterate(model, plan, mean[block], probability[block], history[block], scratch)[0]
         for iteration in range(history.shape[1]):
             history[block, iteration, 0] *= unit
 
@@ -173,17 +162,22 @@ def _ce_ppml(
 def _ce_ml(
     block: int,
     scratch: Scratch,
-    data: Complexes,
+    data: NDArray[Any],
     power: Floats,
-    spacing: float,
-    plan: Plan,
-    mean: Floats,
-    probability: Floats,
-    history: Floats,
-    progress: Integers,
+    order: Integers,
+    plan: _Plan,
+    mean: Output[Floats],
+    probability: Output[Floats],
+    history: Output[Floats],
+    progress: Output[Integers],
+    noise: Output[Floats],
 ) -> None:
     if power[block] > 0.0:
-        model = KnownGain(data[block], power[block] * data[block].size, spacing)
-        progress[block] = _iterate(
-            model, plan, mean[block], probability[block], history[block], scratch
-        )
+        _, sensors, snapshots = data.shape
+        ordered, scratch = complexes(scratch, (sensors, snapshots))
+        for m in range(sensors):
+            for n in range(snapshots):
+                ordered[m, n] = data[block, order[m], n]
+        model = KnownGain(ordered, power[block] * sensors * snapshots, plan.spacing)
+        progress[block], left = _iterate(model, plan, mean[block], probability[block], history[block], scratch)
+        noise[block] = max(left, 0.0) / (sensors * snapshots)

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.compiled.intrinsics import conj, lane_sum, load, splat
-from crossbearing.compiled.jit import PerBlock
+from crossbearing.compiled.jit import Output, PerBlock, kernel
 from crossbearing.compiled.lanes import WIDTH
+from crossbearing.compiled.linalg import cholesky
 from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes
 
 Complexes = NDArray[np.complex128]
 
 _TILE = 32  # vectors of snapshots at a time, so that they stay in cache
-_NOT_HERMITIAN = 1e-3
-_NEGATIVE = 1e-4  # of the trace; lets a covariance pass that was saved with five digits
+_SLACK = 1e-4  # of the mean power an entry: lets a covariance pass that was saved with five digits
 
 
 class Statistics(NamedTuple):
@@ -31,8 +31,8 @@ def _sample_covariance(
     block: int,
     scratch: Scratch,
     data: NDArray[Any],
-    covariances: Complexes,
-    scale: NDArray[np.float64],
+    covariances: Output[Complexes],
+    scale: Output[NDArray[np.float64]],
 ) -> None:
     """R = Y Yᴴ / N, summed in double precision."""
     _, sensors, snapshots = data.shape
@@ -61,46 +61,76 @@ def _sample_covariance(
                 covariance[m, left] += complex(lane_sum(one.real), lane_sum(one.imag))
                 if right != left:
                     covariance[m, right] += complex(lane_sum(other.real), lane_sum(other.imag))
-    power = 0.0
+    scale[block] = _normalise(covariance) / snapshots
+
+
+@PerBlock
+def _given_covariance(
+    block: int, scratch: Scratch, given: NDArray[Any], covariances: Output[Complexes], scale: Output[NDArray[np.float64]]
+) -> None:
+    covariance, sensors = covariances[block], given.shape[1]
+    factor, scratch = complexes(scratch, (sensors, sensors))
+    skew = 0.0
+    for m in range(sensors):
+        for n in range(m + 1):
+            entry, mirrored = given[block, m, n], given[block, n, m].conjugate()
+            covariance[m, n] = 0.5 * entry + 0.5 * mirrored
+            skew += abs(entry.real - mirrored.real) + abs(entry.imag - mirrored.imag)
+    power = _normalise(covariance)
+    for m in range(sensors):
+        for n in range(m + 1):
+            factor[m, n] = covariance[m, n] + _SLACK * sensors * (m == n)
+    cholesky(factor, 0.0)
+    usable = skew < _SLACK * power * sensors**2
+    for m in range(sensors):
+        usable &= factor[m, m].real > 1e-10
+    scale[block] = power if usable else 0.0
+    for m in range(0 if usable else sensors):
+        for n in range(sensors):
+            covariance[m, n] = 0.0
+
+
+@kernel
+def _normalise(covariance: Complexes) -> float:
+    """Complete a lower triangle at unit mean power. Returns the power that it had, or clears it."""
+    sensors, power = len(covariance), 0.0
     for m in range(sensors):
         power += covariance[m, m].real / sensors
     usable = 1e-290 < power < math.inf
-    scale[block] = power / snapshots if usable else 0.0
     for m in range(sensors):
         covariance[m, m] = covariance[m, m].real
         for n in range(m + 1):
             covariance[m, n] = covariance[m, n] * (1.0 / power) if usable else 0j
             covariance[n, m] = covariance[m, n].conjugate()
+    return power if usable else 0.0
+
+
+def as_complex(values: Any) -> Any:
+    """In a layout that the kernels take. An array on a GPU already has one."""
+    if not isinstance(values, np.ndarray):
+        return values
+    single = values.dtype == np.complex64
+    return np.ascontiguousarray(values, np.complex64 if single else np.complex128)
 
 
 def of_snapshots(data: NDArray[Any]) -> Statistics:
     """For ``(blocks, sensors, snapshots)``."""
-    blocks, sensors, _ = data.shape
-    data = np.ascontiguousarray(data, np.complex64 if data.dtype == np.complex64 else np.complex128)
-    found = Statistics(np.empty((blocks, sensors, sensors), np.complex128), np.empty(blocks))
-    _sample_covariance(blocks, data, *found)
-    return found
+    return _gather(_sample_covariance, data)
 
 
 def of_covariance(covariance: NDArray[Any]) -> Statistics:
     """For ``(blocks, sensors, sensors)``. A block that is no covariance matrix is a bad block."""
-    covariance = covariance.astype(np.complex128, order="C")
-    covariance[~np.isfinite(covariance).all(axis=(1, 2))] = 0
-    found = _normalised(covariance)
-    mirrored = found.covariance.mT.conj()
-    bad = abs(found.covariance - mirrored).max(axis=(1, 2)) > _NOT_HERMITIAN
-    covariance = (found.covariance + mirrored) / 2
-    bad |= np.linalg.eigvalsh(covariance)[:, 0] < -_NEGATIVE * covariance.shape[-1]
-    covariance[bad], found.scale[bad] = 0, 0
-    return Statistics(np.ascontiguousarray(covariance), found.scale)
+    return _gather(_given_covariance, covariance)
+
+
+def _gather(blockwise: PerBlock, values: NDArray[Any]) -> Statistics:
+    blocks, sensors, _ = values.shape
+    found = Statistics(np.empty((blocks, sensors, sensors), np.complex128), np.empty(blocks))
+    blockwise(blocks, as_complex(values), *found)
+    return found
 
 
 def calibrated(statistics: Statistics, gains: Complexes) -> Statistics:
     """With channel m divided by gains[m]."""
-    found = _normalised(statistics.covariance / np.outer(gains, gains.conj()))
+    found = of_covariance(statistics.covariance / np.outer(gains, gains.conj()))
     return Statistics(found.covariance, found.scale * statistics.scale)
-
-
-def _normalised(covariance: Complexes) -> Statistics:
-    power = np.maximum(np.einsum("bmm->b", covariance).real / covariance.shape[-1], 0)
-    return Statistics(covariance / np.where(power > 0, power, np.inf)[:, None, None], power)

@@ -5,6 +5,7 @@ needs D exponentials, and stays finite when two roots meet. `taps` are the coeff
 rising power, the conjugates of the paper's b₀ ... b_D.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,22 +30,21 @@ class Polynomial(NamedTuple):
 
 
 @kernel
-def square_root(covariance: Complexes, snapshots: float, root: Complexes) -> float:
+def square_root(covariance: Complexes, order: NDArray[np.intp], snapshots: float, root: Complexes) -> float:
     """Fill the lower triangle of `root` so that F Fᴴ is N R in the unit returned, ‖R‖ / M.
 
     That unit is the power of a lone strong source, so that a tolerance on the score means what it
-    does in the paper, whatever the scale of the data.
+    does in the paper, whatever the scale of the data. The sensors are taken in `order`.
     """
     sensors, squares = len(covariance), 0.0
     for m in range(sensors):
         for n in range(sensors):
             squares += covariance[m, n].real ** 2 + covariance[m, n].imag ** 2
-    unit = np.sqrt(squares) / sensors
+    unit = math.sqrt(squares) / sensors
     for m in range(sensors):
         for n in range(root.shape[1]):
-            root[m, n] = (
-                (covariance[m, n] + 1e-13 * (m == n)) * (snapshots / unit) if n <= m else 0j
-            )
+            entry = covariance[order[m], order[n]] + 1e-13 * (m == n) if n <= m else 0j
+            root[m, n] = entry * (snapshots / unit)
     cholesky(root, 1e-14)
     return unit
 

@@ -3,12 +3,11 @@
 import math
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Region, squared_distance, vector
-from crossbearing.compiled.intrinsics import lane, lane_index, splat, where
+from crossbearing.compiled.intrinsics import lane, lane_index, splat, trailing_zeros, where
 from crossbearing.compiled.jit import inline, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray
 from crossbearing.compiled.scratch import Scratch, reals
