@@ -1,6 +1,7 @@
 """The cells of a typed or exported table of numbers, whichever separator it uses."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from crossbearing.errors import InputError
 Row = tuple[int, list[str]]
 """A line's number, from 1, and its cells."""
 
+COMMENT = re.compile("%|#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
 _SEPARATORS = ",;\t| "
 
 
@@ -54,6 +56,8 @@ def refuse_mixed_decimals(cells: Iterable[tuple[int, str]], name: object) -> Non
     """Beside decimal points, a comma in a number could be either kind of separator."""
     comma, point = None, False
     for line, cell in cells:
+        if "." in cell and "," in cell:  # the last mark is the decimal one
+            cell = cell[max(cell.rfind("."), cell.rfind(",")) :]
         point |= "." in cell
         comma = comma or ((line, cell) if "," in cell else None)
         if comma and point:

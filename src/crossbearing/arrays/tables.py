@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.cells import Row, read_text, refuse_mixed_decimals, split_rows
+from crossbearing.arrays.cells import COMMENT, Row, read_text, refuse_mixed_decimals, split_rows
 from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError
 
@@ -27,6 +27,7 @@ _AXES = {"x": 0, "east": 0, "easting": 0, "y": 1, "north": 1, "northing": 1}
 _AXES |= {"z": 2, "up": 2, "height": 2}
 _FILLERS = {"pos", "position", "coord", "coordinate", "offset", "axis", "location", "loc"}
 _SENSOR_WORDS = {"sensor", "element", "mic", "microphone", "antenna", "id", "index", "no", "number"}
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -34,10 +35,11 @@ def read_positions(path: str | Path) -> Array:
     """The array in a table of x, y, z (metres unless it says otherwise) or an Acoular file."""
     if Path(path).suffix.lower() == ".xml":
         return _acoular(Path(path))
-    rows = split_rows(read_text(path, MAX_TABLE_BYTES), path, _number)
-    labels = [_axis(cells[0]) for _, cells in rows]
-    if len(set(labels) - {None}) > 1:  # one row an axis
-        axes = [row for row, label in zip(rows, labels, strict=True) if label is not None]
+    rows = split_rows(read_text(path, MAX_TABLE_BYTES), path, _measure)
+    rows = _without_asides(rows)
+    axes = [row for row in rows if _numbers_in(row[1][1:]) and row[1][0]]
+    labels = {_axis(cells[0]) for _, cells in axes}
+    if None not in labels and len(labels) == len(axes) > 1:  # one row an axis
         columns = zip(*(cells for _, cells in axes), strict=False)
         rows = rows[: rows.index(axes[0])] + [(axes[0][0], list(cells)) for cells in columns]
     for at, (_, cells) in enumerate(rows):
@@ -49,8 +51,23 @@ def read_positions(path: str | Path) -> Array:
     return _without_header(path, rows)
 
 
+def _without_asides(rows: list[Row]) -> list[Row]:
+    """Without a spreadsheet's totals, and rows of numbers that are commented out."""
+    numeric = [row for row in rows if _numbers_in(row[1])]
+    commented = {line for line, cells in numeric if COMMENT.match(cells[0])}
+    asides = {line for line, cells in numeric if cells[0].lower().rstrip(":") in _SUMMARIES}
+    asides |= commented if len(commented) < len(numeric) else set()  # else #1, #2... are names
+    return [row for row in rows if row[0] not in asides]
+
+
 def _number(cell: str) -> float | None:
+    if re.fullmatch(r"[-+]?\d{1,3}((,\d{3})+\.|(\.\d{3})+,|( \d{3})+[.,])\d+", cell):
+        cell = re.sub(r"[ .,](?=.*[.,])", "", cell)  # thousands separators, then a decimal mark
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def _measure(cell: str) -> float | None:
+    return _number(re.sub(" *[cm]?m$", "", cell))
 
 
 def _numbers_in(cells: list[str]) -> int:
@@ -116,8 +133,13 @@ def _with_header(path: object, titles: list[Row], header: Row, rows: list[Row]) 
         own = {axis: cells[at] for axis, at in columns.items()}
         if (cells[0].startswith("#") and not _numbers_in(cells)) or cells == header[1]:
             continue
-        if not body and all(_unit("".join(_words(cell))) for cell in own.values()):
-            units = {axis: _unit("".join(_words(cell))) for axis, cell in own.items()}
+        words = {axis: "".join(_words(cell)) for axis, cell in own.items()}
+        if not body and not re.search(r"\d", "".join(own.values())) and not _numbers_in(cells):
+            if unknown := [word for word in words.values() if word and not _unit(word)]:
+                raise InputError(
+                    f"{path}, line {number}: {unknown[0]!r} is no number or known unit"
+                )
+            units = {axis: _unit(word) or units[axis] for axis, word in words.items()}
         elif _numbers_in(cells) or sum(map(bool, cells)) > 1:
             if any(cells[len(headings) :]):
                 raise InputError(
@@ -125,14 +147,31 @@ def _with_header(path: object, titles: list[Row], header: Row, rows: list[Row]) 
                     "with decimal commas, separate the columns by semicolons"
                 )
             body.append((number, cells))
+    if 2 in columns and not any(cells[columns[2]] for _, cells in body):  # a level array
+        del columns[2], units[2]
+    for axis, at in columns.items():
+        units[axis] = _strip_unit(body, at, units[axis])
     stated = set(units.values()) - {None}
     if len(stated) > 1 and ("wavelength" in stated or None in units.values()):
         raise InputError(f"{path}, line {line}: give every coordinate the same unit")
     common = next(iter(stated), None) or _unit_of_title(path, titles)
+    if not body:
+        raise InputError(f"{path} has a header but no positions")
     positions = np.zeros((len(body), 3))
     scales = [METRES.get(units[axis] or common, 1.0) for axis in columns]
     positions[:, list(columns)] = _values(path, body, list(columns.values())) * scales
     return _array(path, positions[_channel_order(path, headings, body)], common)
+
+
+def _strip_unit(body: list[Row], at: int, unit: str | None) -> str | None:
+    """A column's unit. If its cells all end in the same one, that is taken off them."""
+    parts = [re.fullmatch(r"(.*\d) *([^\W\d]+)", cells[at]) for _, cells in body]
+    written = {_unit(part[2].lower()) for part in parts if part}
+    if len(written) != 1 or None in written or (unit not in written and (unit or not all(parts))):
+        return unit
+    for (_, cells), part in zip(body, parts, strict=True):
+        cells[at] = part[1] if part else cells[at]
+    return written.pop()
 
 
 def _channel_order(path: object, headings: list[str], body: list[Row]) -> NDArray[np.intp]:
@@ -157,8 +196,7 @@ def _channel_order(path: object, headings: list[str], body: list[Row]) -> NDArra
 
 
 def _without_header(path: object, rows: list[Row]) -> Array:
-    remarks = [row for row in rows if row[1][0].startswith("#") or not _numbers_in(row[1])]
-    rows = [row for row in rows if not row[1][0].startswith("#")]
+    remarks = [row for row in rows if not _numbers_in(row[1])]
     body = [row for row in rows if _numbers_in(row[1])]
     if not body:
         raise InputError(f"{path} holds no positions; it needs a row of x, y, z for each sensor")

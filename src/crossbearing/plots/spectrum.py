@@ -15,7 +15,8 @@ Floats = NDArray[np.float64]
 Span = tuple[float, float]
 
 _BAR = 1.96
-_ESTIMATE = "Estimate, with its 95% interval"
+_ESTIMATE = "Estimate, 95% interval"
+_RINGED = "Estimate; its cross spans the 95% interval"
 _ALIAS = "Fits equally"
 _RANGE_DB = 50
 
@@ -69,7 +70,7 @@ def plot_block(
     }
     if labelled:
         figure.legend(
-            labelled.values(), labelled, loc="outside lower center", ncols=3, frameon=False
+            labelled.values(), labelled, loc="outside lower center", ncols=4, frameon=False
         )
     return figure
 
@@ -116,7 +117,10 @@ def _curves(
     low, high = axes.get_ylim()
     rise = 0.07 * (high - low)
     for at, source in enumerate(sources):
-        where, level = _within(source[f"{angle}_deg"], span), high + rise * (0.5 + at % 3)
+        where, level = (
+            _within(source[f"{angle}_deg"], span),
+            high + rise * (0.5 + (len(sources) - 1 - at) % 3),
+        )
         axes.vlines(where, low, level, color="C3", linewidth=0.9)
         bar = _half_width(source, angle)
         axes.errorbar(where, level, xerr=bar, fmt="o", ms=4, capsize=4, color="C3", label=_ESTIMATE)
@@ -185,7 +189,7 @@ def _map(
     along = np.linspace(-1, 1, 33)
     for source in sources:
         az, el = source["azimuth_deg"], source["elevation_deg"]
-        axes.plot(*place(az, el), "o", color="red", fillstyle="none", ms=13, label=_ESTIMATE)
+        axes.plot(*place(az, el), "o", color="red", fillstyle="none", ms=13, label=_RINGED)
         across = place(az + along * _half_width(source, "azimuth"), el + 0 * along)
         axes.plot(np.unwrap(across[0], period=360), across[1], color="red", linewidth=1.2)
         upward = np.clip(el + along * _half_width(source, "elevation"), -90, 90)

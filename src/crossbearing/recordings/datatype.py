@@ -56,17 +56,17 @@ class Datatype:
         if self.component.kind != "f":
             full_scale = 2.0 ** (8 * self.component.itemsize - 1)
             if self.component.kind == "u" and count:
-                values -= _unsigned_zero(values, full_scale)
+                values -= _zero_of_bytes(values) if self.component.itemsize == 1 else full_scale
             values *= 1 / full_scale
         if self.is_complex:
             values = values.view(np.result_type(values, np.complex64))
         return values.T
 
 
-def _unsigned_zero(values: NDArray[Any], full_scale: float) -> NDArray[Any]:
+def _zero_of_bytes(values: NDArray[Any]) -> NDArray[Any]:
     """Writers put a byte's zero anywhere from 127 to 128, so each column's mean decides.
 
     A fixed choice would leave the same offset in every channel, which is a source at broadside.
     """
     mean = np.einsum("ij->j", values, dtype=float) / len(values)
-    return np.clip(mean, full_scale - 1, full_scale).astype(values.dtype)
+    return np.clip(mean, 127, 128).astype(values.dtype)

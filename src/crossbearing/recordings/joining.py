@@ -81,6 +81,11 @@ def _overlap(parts: list[Segment], start: int, length: int | None) -> Segment:
             )
         return values.pop() if values else None
 
+    if len({part.dropped for part in parts}) > 1:
+        raise InputError(
+            f"the channels' files have dropped samples unequally by sample {start:,}, "
+            "so they are no longer aligned; use the part before that"
+        )
     first, rate = parts[0], agreed("sample_rate")
     late_s = (start - first.start) / rate if rate else 0.0
     placed = all(part.positions for part in parts)

@@ -162,7 +162,7 @@ def _joined(paths: list[Path], sources: list[Source]) -> Source:
         return one_after_another(sources)
     names = [str(path) for path in paths]
     by_number = sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
-    if names == sorted(names) != by_number:  # a wildcard puts ch10 before ch2
+    if len(names) > 2 and names == sorted(names) != by_number:  # a wildcard puts ch10 before ch2
         warn(
             f"took the files in the order of their numbers, from {by_number[0]} to {by_number[-1]}"
         )

@@ -48,6 +48,8 @@ class Segment:
     file: str
     start: int = 0
     length: int | None = None
+    dropped: int = 0
+    """How many samples the recorder had lost by then."""
     time_s: float | None = None
     utc: datetime | None = None
     sample_rate: float | None = None

@@ -122,6 +122,7 @@ def _recording(find: Find, name: str, geometry: list[Json] | None = None, place:
                         file=str(meta.on_disk),
                         start=capture["core:sample_start"],
                         length=length,
+                        dropped=_dropped(capture) - _dropped(captures[0]),
                         time_s=_seconds_between(captures[0], capture, rate),
                         utc=_utc(capture),
                         sample_rate=rate,
@@ -179,11 +180,13 @@ def _seconds_between(first: Json, capture: Json, rate: float | None) -> float | 
     began, now = _utc(first), _utc(capture)
     if began and now and not (rate and "core:global_index" in capture):
         return (now - began).total_seconds()
-    before, after = (
-        _count(c, "core:global_index" if "core:global_index" in c else "core:sample_start")
-        for c in (first, capture)
-    )
-    return (after - before) / rate if rate else None
+    recorded = capture["core:sample_start"] - first["core:sample_start"]
+    return (recorded + _dropped(capture) - _dropped(first)) / rate if rate else None
+
+
+def _dropped(capture: Json) -> int:
+    start = capture["core:sample_start"]
+    return capture.get("core:global_index", start) - start
 
 
 def _turn(capture: Json, channels: int) -> NDArray[np.complex128] | None:

@@ -4,27 +4,25 @@ import re
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from crossbearing.arrays.cells import Row, read_text, refuse_mixed_decimals, split_rows
+from crossbearing.arrays.cells import COMMENT, Row, read_text, refuse_mixed_decimals, split_rows
 from crossbearing.errors import InputError
 from crossbearing.recordings.variables import Variable, in_memory
 
-MAX_TEXT_BYTES = 2**27
+MAX_TEXT_BYTES = 2**26
+
+_REAL, _IMAGINARY = {"i", "re", "real"}, {"q", "im", "imag"}
+_NOT_SAMPLES = {"t", "time", "index", "sample", "snapshot", "n"}
 
 
 def text_variables(path: Path) -> dict[str, Variable]:
-    text = re.sub(r" +([-+]) +", r"\1", read_text(path, MAX_TEXT_BYTES))  # 1 + 2i
-    rows = [row for row in split_rows(text, path, _complex) if not row[1][0].startswith(("#", "%"))]
-    numeric = [at for at, (_, cells) in enumerate(rows) if _mostly_numbers(cells)]
-    if not numeric:
-        raise InputError(f"{path} holds no rows of numbers such as 1+2i or (1+2j)")
-    headings = rows[numeric[0] - 1][1] if numeric[0] else []
-    body = [row for row in rows[numeric[0] : numeric[-1] + 1] if row[1] != headings]
-    if len(body) > 1 and _counts(body[0][1]) and _imaginary(body[1][1]):  # pandas' column labels
-        body = body[1:]
+    text = re.sub(r"(?<=\d) +([-+]) +", r"\1", read_text(path, MAX_TEXT_BYTES))  # 1 + 2i
+    headings, body = _header_and_body(path, split_rows(text, path, _complex))
     width = max(len(cells) for _, cells in body)
+    headings = headings + [""] * (width - len(headings))
     body = [(line, cells + [""] * (width - len(cells))) for line, cells in body]
-    columns = [at for at in range(width) if _holds_samples(body, at)]
+    columns = [at for at in range(width) if _holds_samples(headings[at], body, at)]
     refuse_mixed_decimals(((line, cells[at]) for line, cells in body for at in columns), path)
     table = np.empty((len(body), len(columns)), complex)
     for row, (line, cells) in enumerate(body):
@@ -34,53 +32,80 @@ def text_variables(path: Path) -> dict[str, Variable]:
             problem = f"{cell[:40]!r} is not a complex number" if cell else "a value is missing"
             raise InputError(f"{path}, line {line}: {problem}; mend or remove that line")
         table[row] = values
-    if table.imag.any():
-        return {path.stem: in_memory(table)}
-    names = [headings[at] for at in columns if at < len(headings)]
-    if len(names) == len(columns) and _paired(names):
-        return {path.stem: in_memory(table[:, ::2] + 1j * table[:, 1::2])}
-    return {path.stem: in_memory(table.real)}
+    table = _by_channel(path, table, [headings[at] for at in columns])
+    return {path.stem: in_memory(table if table.imag.any() else table.real)}
 
 
 def _complex(cell: str) -> complex | None:
-    cell = cell.replace(" ", "").replace("+-", "-").replace(",", ".").strip("()")
+    cell = cell.replace("+-", "-").replace(",", ".")
+    if cell.startswith("("):  # NumPy's (1+2j), but not an accountant's (1)
+        cell = cell.strip("( )") if _imaginary([cell]) else ""
     try:
         return complex(cell[:-1] + "j" if cell.endswith(("i", "I")) else cell)
     except ValueError:
         return None
 
 
-def _mostly_numbers(cells: list[str]) -> bool:
-    first = [cell for cell in cells[:12] if cell]
-    return 2 * sum(cell != "I" and _complex(cell) is not None for cell in first) > len(first)
-
-
 def _imaginary(cells: list[str]) -> bool:
-    return any(cell.rstrip(")").endswith(("i", "j", "I", "J")) for cell in cells)
+    return any(cell.rstrip(" )").endswith(("i", "j", "I", "J")) for cell in cells)
 
 
-def _counts(cells: list[str]) -> bool:
-    labels = [cell for cell in cells if cell]
-    return len(labels) > 1 and any(
-        labels == [str(first + at) for at in range(len(labels))] for first in (0, 1)
-    )
+def _header_and_body(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]:
+    def holds_numbers(cells: list[str]) -> bool:
+        first = [cell for cell in cells[:12] if cell]
+        found = sum(cell != "I" and _complex(cell) is not None for cell in first)
+        return 2 * found > len(first) and not COMMENT.match(cells[0])
+
+    numeric = [at for at, (_, cells) in enumerate(rows) if holds_numbers(cells)]
+    if not numeric:
+        raise InputError(f"{path} holds no rows of numbers such as 1+2i or (1+2j)")
+    above = [cells for _, cells in rows[: numeric[0]] if len(cells) == len(rows[numeric[0]][1])]
+    headings = max(above, key=lambda cells: sum(map(_numbered, cells)), default=[])
+    body = rows[numeric[0] : numeric[-1] + 1]
+    body = [row for row in body if row[1] != headings and not COMMENT.match(row[1][0])]
+    labels = [cell for cell in body[0][1] if cell]
+    counts = [[str(first + at) for at in range(len(labels))] for first in (0, 1)]
+    if len(body) > 1 and len(labels) > 1 and labels in counts and _imaginary(body[1][1]):
+        return body[0][1], body[1:]  # pandas labels columns by their numbers
+    return headings, body
 
 
-def _holds_samples(body: list[Row], at: int) -> bool:
+def _numbered(heading: str) -> bool:
+    return len(re.findall(r"\d+", heading)) == 1
+
+
+def _words(heading: str) -> list[str]:
+    return re.findall("[a-z]+", heading.lower())
+
+
+def _holds_samples(heading: str, body: list[Row], at: int) -> bool:
     """False for a column that is empty, of names, or of row numbers or times beside samples."""
-    if all(_complex(cells[at]) is None for _, cells in body):
-        return False
-    if len(body) < 3 or any(_imaginary([cells[at]]) for _, cells in body):
+    if any(_imaginary([cells[at]]) and _complex(cells[at]) is not None for _, cells in body):
         return True
-    values = np.array([_complex(cells[at]) for _, cells in body], complex).real
-    return not ((np.diff(values) > 0).all() and _imaginary(body[0][1]))
+    if _NOT_SAMPLES.intersection(_words(heading)[:1]) and not _numbered(heading):
+        return False
+    values = [_complex(cells[at]) for _, cells in body]
+    if set(values) == {None}:
+        return False
+    rising = (np.diff(np.array(values, complex).real) > 0).all()
+    return not (rising and len(body) > 2 and _imaginary(body[0][1]))
 
 
-def _paired(headings: list[str]) -> bool:
-    """Whether the headings alternate between real and imaginary parts, as in I0, Q0, I1, Q1."""
-    words = [set(re.findall("[a-z]+", heading.lower())) for heading in headings]
-    return (
-        len(words) % 2 == 0
-        and all(names & {"i", "re", "real"} for names in words[::2])
-        and all(names & {"q", "im", "imag"} for names in words[1::2])
+def _by_channel(
+    path: Path, table: NDArray[np.complex128], headings: list[str]
+) -> NDArray[np.complex128]:
+    """Columns in the order of the numbers in their headings, with I and Q columns joined."""
+    order = list(range(len(headings)))
+    if all(map(_numbered, headings)):
+        order.sort(key=lambda at: re.findall(r"\d+", headings[at])[0].zfill(20))
+    real, imaginary = (
+        [at for at in order if names.intersection(_words(headings[at]))]
+        for names in (_REAL, _IMAGINARY)
     )
+    if table.imag.any() or not imaginary:
+        return table[:, order]
+    if len(real) != len(imaginary):
+        raise InputError(
+            f"{path} has {len(real)} columns of real parts but {len(imaginary)} of imaginary parts"
+        )
+    return table[:, real] + 1j * table[:, imaginary]

@@ -1,0 +1,110 @@
+"""Arrays from specs, tables and Acoular's files."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import crossbearing as cb
+
+POSITIONS = [[0.5, 0, 0], [0, 0.25, 0], [-0.5, 0, 0], [0, -1.25, 0]]
+
+
+def parsed(folder, text, name="a.csv"):
+    (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return cb.parse_array(folder / name)
+
+
+@pytest.mark.parametrize(
+    ("spec", "array"),
+    [
+        ("ula:10", cb.ula(10)),
+        ("ULA:4:0.07935m", cb.ula(4, 0.07935, unit="m")),
+        ("uca:5:0.4", cb.uca(5, 0.4)),
+        ("uca:6:250 mm:cw", cb.uca(6, 0.25, clockwise=True, unit="m")),
+        ("kraken:25cm", cb.uca(5, 0.25, clockwise=True, unit="m")),
+        ("ura:4x3:0.6", cb.ura(4, 3, 0.6)),
+    ],
+)
+def test_specs(spec, array):
+    assert cb.parse_array(spec) == array
+
+
+@pytest.mark.parametrize(
+    "spec", ["ula", "ula:1", "ula:4:0", "uca:5", "ula:99999", "ura:999x999", "no.csv"]
+)
+def test_bad_specs(spec):
+    with pytest.raises(cb.InputError):
+        cb.parse_array(spec)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,z\n0.5,0,0\n0,0.25,0\n-0.5,0,0\n0,-1.25,0\n",
+        "0.5 0\n0   .25\n#9 9\n-0.5\t0\n0 −1.25",
+        "\ufeffRoof, 2024\r\n\r\nY;X;\r\n0;0,5;\r\n0,25;0;\r\n;;\r\n0;-0,5;\r\n-1,25;0;\r\n",
+        "Gerät\nx [cm]\ty [cm]\n50\t0\n0\t25\n-50\t0\n0\t-125\n".encode("cp1252"),
+        "x (mm) y (mm)\n500 0\n0 250\n-500 0\n0 -1,250.0\n",
+        "Positions in mm\n500,0\n0,250\n-500,0\n0,-1250\n",
+        "x,y,z\ncm,cm,-\n50,0,\n0,25,\n-50,0,\n0,-125,\n",
+        "x,y\n50 cm,0 mm\n0 cm,250 mm\n-50 cm,0 mm\n0 cm,-1250 mm\n",
+        "name,East_m,North_m\neast,0.5,0\nnorth,0,0.25\nwest,-0.5,0\nsouth,0,-1.25\nTotal,0,-1\n",
+        "channel,posX,posY\n4,0,-1.25\n1,0.5,0\n3,-0.5,0\n2,0,0.25\n",
+        "# x y z\n5e-1 0 0\n0 2.5E-01 0\n-0.5 0 0\n0 -1.25 0\n",
+        "1,0.5,0,0\n2,0,0.25,0\n3,-0.5,0,0\n4,0,-1.25,0\n",
+        "0.5,0,-0.5,0\n0,0.25,0,-1.25\n0,0,0,0\n",
+        "x,0.5,0,-0.5,0\ny,0,0.25,0,-1.25\n",
+        "| x | y |\n|---|---|\n| 0.5 | 0 |\n| 0 | 0.25 |\n| -0.5 | 0 |\n| 0 | -1.25 |\n",
+    ],
+)
+def test_tables_as_people_type_and_export_them(tmp_path, text):
+    array = parsed(tmp_path, text)
+    assert array.unit == "m"
+    np.testing.assert_allclose(array.positions, POSITIONS)
+
+
+def test_a_table_in_wavelengths(tmp_path):
+    assert parsed(tmp_path, "y/λ\n0\n0.5\n1\n") == cb.ula(3)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    positions=arrays(float, (5, 3), elements=st.floats(-1e4, 1e4), unique=True),
+    marks=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", " ,"]),
+    order=st.permutations(range(3)),
+)
+def test_any_separator_decimal_mark_and_column_order(tmp_path_factory, positions, marks, order):
+    rows = [["xyz"[at] for at in order], *(map(repr, row) for row in positions[:, order].tolist())]
+    text = "\n".join(marks[0].join(row).replace(".", marks[1]) for row in rows)
+    np.testing.assert_array_equal(parsed(tmp_path_factory.getbasetemp(), text).positions, positions)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x,y\n0,0\n1,\n", "line 3: a coordinate is missing"),
+        ("x,y\n0,0\n1,one\n", "line 3: 'one'"),
+        ("x,y\n0,5,1,5\n1,5,2,5\n", "semicolons"),
+        ("x;y\n0.5;0\n1,250;0\n", "line 3: '1,250'"),
+        ("lat,lon\n52.1,6.3\n52.2,6.4\n", "name its columns"),
+        ("x (yd),y (yd)\n0,0\n1,1\n", "unit"),
+        ("1,0.5,0\n2,0,0.5\n3,1,1\n", "add a header"),
+        ("mic,x,y\n2,0,1\n1,1,0\n3,1,1\n", "rename it 'channel'"),
+        ("x,y\n0,0\n1,1\n".encode("utf-16"), "UTF-8"),
+        ("x,y\n", "no positions"),
+        ("x,y\n" + "0,1\n1,0\n" * 2500, "4,096"),
+    ],
+    ids=range(11),
+)
+def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, cause):
+    with pytest.raises(cb.InputError, match=cause):
+        parsed(tmp_path, text)
+
+
+def test_acoular_geometry_but_not_its_calibration(tmp_path):
+    rows = "".join(f'<pos Name="{9 - x}" x="\t{x}" y="{y} " z="{z}"/>' for x, y, z in POSITIONS)
+    assert parsed(tmp_path, f"<MicArray>{rows}</MicArray>", "a.xml") == cb.Array(POSITIONS, "m")
+    with pytest.raises(cb.InputError, match="<Calib>"):
+        parsed(tmp_path, f"<Calib>{rows}</Calib>", "a.xml")
