@@ -75,7 +75,11 @@ def sigmf_collection(folder, samples, offsets_deg=(0, 0, 0, 0), pairs=False):
         meta = sigmf_pair(
             folder / f"antenna-{m}",
             samples[m : m + 1] * np.exp(1j * np.radians(offsets_deg[m])),
-            header={"spatial:num_elements": len(samples), "spatial:channel_index": m},
+            header={
+                "spatial:num_elements": len(samples),
+                "spatial:channel_index": m,
+                "core:collection": "all",
+            },
             captures=[
                 {
                     "core:sample_start": 0,

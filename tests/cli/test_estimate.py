@@ -60,7 +60,7 @@ def test_a_kraken_circle_runs_clockwise_and_swapped_channels_are_flagged(estimat
     line = "a.npy --array kraken:0.35 --sources 1 --elevation 0"
     assert estimate(line).each("azimuth_deg") == approx([40], abs=0.1)
     swapped = estimate(f"{line} --channels 0,2,1,3,4")
-    assert swapped.each("azimuth_deg") == approx([199.7 - 360], abs=0.2)
+    assert swapped.records[0]["status"] == "poor-fit"
     assert "channel order" in swapped.err
 
 
@@ -262,3 +262,26 @@ def test_a_bad_block_gets_a_status_and_the_others_their_answers(estimate):
     found = estimate(f"a.npy {LINE}")
     assert [record["status"] for record in found.records] == ["ok", "invalid", "ok"]
     assert found.each("azimuth_deg") == approx([-25, 20] * 2, abs=0.2)
+
+
+def test_sound_is_wideband_and_has_bearings_over_time(estimate):
+    delay = 0.05 * np.arange(4)[:, None] * np.sin(np.radians([[[-30]], [[40]]])) / 343
+    spectra = np.fft.rfft(np.random.default_rng(0).normal(0, 0.1, (2, 1, 8000)))
+    seconds = np.fft.irfft(spectra * np.exp(2j * np.pi * np.arange(4001) * delay))
+    soundfile.write("a.flac", np.pad(np.hstack(seconds), ((1, 0), (0, 0))).T, 8000)
+    line = "a.flac --array ula:4:5cm --channels 1-4 --sources 1"
+    found = estimate(f"{line} --block 1s --band 300,3000")
+    assert found.each("azimuth_deg") == approx([-30, 40], abs=1)
+    assert [record["time_s"] for record in found.records] == [0, 1]
+    assert "--method does not apply to wideband" in estimate(f"{line} --method music").err
+
+
+def test_symbols_and_gains_are_reported(command, estimate):
+    symbols = np.random.default_rng(0).choice([-1.0, 1.0], 64)
+    steering = np.exp(1j * np.pi * np.arange(4)[:, None] * np.sin(np.radians(20)))
+    np.save("a.npy", (0.6 + 0.8j) * steering * symbols + plane_waves(half_wave_line(4), [], 64))
+    line = "a.npy --array ula:4 --sources 1 --constellation bpsk --gain 0.6+0.8i"
+    (source,) = estimate(line).records[0]["sources"]
+    assert source["azimuth_deg"] == approx(20, abs=0.2) and source["gain"] == approx([0.6, 0.8])
+    assert [real for real, _ in source["symbols"]] == approx(symbols)
+    assert "0.6+0.8j" in command(f"estimate {line}").out

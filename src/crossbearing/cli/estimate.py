@@ -60,8 +60,8 @@ def estimate(
         Option(metavar="NAME", help="Snapshots are symbols: bpsk, qpsk, 8psk, 16qam or points."),
     ] = None,
     gain: Annotated[
-        complex | None,
-        Option(parser=complex, metavar="COMPLEX", help="Symbols: their known gain, like 0.6+0.8j."),
+        str | None,
+        Option(metavar="LIST", help="Symbols: the known gain, such as 0.6+0.8j, or one a source."),
     ] = None,
     carrier_offset: Annotated[
         bool, Option("--carrier-offset", help="Symbols: also estimate a small carrier offset.")
@@ -128,7 +128,7 @@ def estimate(
         band_hz=options.number_or_pair("--band", band),
         frame=frame,
         constellation=constellation,
-        gain=gain,
+        gain=options.complex_list("--gain", gain),
         carrier_offset=carrier_offset,
         spread=spread,
         forward_backward=forward_backward,

@@ -111,6 +111,14 @@ def number_or_pair(flag: str, text: str | None) -> float | tuple[float, float] |
     return low if high is None else (low, high)
 
 
+def complex_list(flag: str, text: str | None) -> complex | list[complex] | None:
+    try:
+        values = [complex(part) for part in text.replace("i", "j").split(",")] if text else []
+    except ValueError:
+        raise InputError(f"{flag} must be complex numbers such as 0.6+0.8j, not {text!r}") from None
+    return values[0] if len(values) == 1 else values or None
+
+
 def block_size(text: str | None) -> tuple[int | None, float | None]:
     """Samples or seconds, from ``4096``, ``0.5s`` or ``20ms``."""
     try:

@@ -29,7 +29,7 @@ Record = dict[str, Any]
 class Results:
     records: list[Record]
     source_fields: tuple[str, ...]
-    """The keys that a source has, known even if no block has one."""
+    """The keys that a source has."""
     elevation_matters: bool
 
 

@@ -36,22 +36,27 @@ def _rows(results: Results) -> Iterator[Record]:
 
 
 class Csv:
-    _BEFORE = ("block", "time_s", "source")
-    _AFTER = ("status", "count", "explained", "noise_power", "iterations", "method")
-    _WHERE = ("frequency_hz", "utc", "file", "start", "length", "version")
+    """Every column is always there, empty where it does not apply."""
+
+    COLUMNS = (
+        *("block", "time_s", "source", "azimuth_deg", "elevation_deg"),
+        *("azimuth_std_deg", "elevation_std_deg", "bearing_deg", "power", "status", "count"),
+        *("explained", "noise_power", "iterations", "method"),
+        *("alias_azimuth_deg", "alias_elevation_deg", "alias_bearing_deg"),
+        *("spread_deg", "spread_std_deg", "gain", "carrier_offset"),
+        *("frequency_hz", "utc", "file", "start", "length", "version"),
+    )
 
     def __init__(self) -> None:
-        self._columns: list[str] = []
+        self._heading = ",".join(self.COLUMNS) + "\n"
 
     def text(self, results: Results) -> str:
         text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        if not self._columns:
-            own = [name for name in results.source_fields if name != "symbols"]
-            self._columns = [*self._BEFORE, *own, *self._AFTER, *self._WHERE]
-            writer.writerow(self._columns)
-        for row in _rows(results):
-            writer.writerow([self._cell(name, row.get(name)) for name in self._columns])
+        text.write(self._heading)
+        self._heading = ""
+        csv.writer(text, lineterminator="\n").writerows(
+            [self._cell(name, row.get(name)) for name in self.COLUMNS] for row in _rows(results)
+        )
         return text.getvalue()
 
     def ending(self) -> str:

@@ -90,6 +90,8 @@ def _recording(find: Find, name: str, geometry: list[Json] | None = None, place:
     if PurePosixPath(dataset).name != dataset:
         raise InputError(f"core:dataset in {meta.name} must name a file beside it, not {dataset!r}")
     data = find(str(PurePosixPath(name).with_name(dataset)))
+    if geometry is None and "core:collection" in header:
+        geometry = _shared_geometry(find, header["core:collection"])
     stride = channels * datatype.size
     end = data.size - _count(header, "core:trailing_bytes")
     captures = metadata.get("captures") or [{"core:sample_start": 0}]
@@ -150,6 +152,14 @@ def _recording(find: Find, name: str, geometry: list[Json] | None = None, place:
         first_channel=place if partial_array and "spatial:channel_index" in header else None,
         sigmf={**metadata, "global": header | beside},
     )
+
+
+def _shared_geometry(find: Find, collection: str) -> list[Json] | None:
+    try:
+        member = find(PurePosixPath(collection).name.removesuffix(COLLECTION) + COLLECTION)
+    except (FileNotFoundError, InputError):  # a recording may travel without its collection
+        return None
+    return member.json()["collection"].get("spatial:element_geometry")
 
 
 def _count(fields: Json, key: str) -> int:
