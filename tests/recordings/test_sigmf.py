@@ -33,6 +33,7 @@ def blocks(*arguments, length=None, **options):
 @pytest.mark.parametrize("datatype", [part + kind for part in "cr" for kind in [*WIDE, "i8", "u8"]])
 def test_every_datatype_is_read_to_its_own_precision(tmp_path, datatype):
     x = scene() if datatype[0] == "c" else scene().real
+    x = x - x.mean(axis=1, keepdims=True)
     bits = int(datatype[2:].partition("_")[0])
     step = 2.0 ** -(bits - 8) if datatype[1] == "f" else 2.0 ** -(bits - 2)
     (block,) = blocks(sigmf_pair(tmp_path / "a", x, datatype))
@@ -49,6 +50,12 @@ def test_unsigned_bytes_leave_no_offset_to_pass_for_a_source(tmp_path, zero):
     noise = np.random.default_rng(0).normal(zero, 3, (20_000, 4, 2)).round().astype("u1")
     (block,) = blocks(sigmf_pair(tmp_path / "a", scene(), "cu8", data=noise.tobytes()))
     assert abs(block.samples.mean(axis=1)).max() * 128 < 0.1
+
+
+def test_unsigned_bytes_keep_a_signal_at_the_centre_frequency(tmp_path):
+    steady = np.full((4, 100), 0.25 - 0.5j)
+    (block,) = blocks(sigmf_pair(tmp_path / "a", steady, "cu8"))
+    np.testing.assert_allclose(block.samples, steady, atol=1 / 128)
 
 
 def test_capture_headers_are_not_samples(tmp_path):

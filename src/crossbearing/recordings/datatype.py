@@ -63,10 +63,14 @@ class Datatype:
         return values.T
 
 
-def _zero_of_bytes(values: NDArray[Any]) -> NDArray[Any]:
-    """Writers put a byte's zero anywhere from 127 to 128, so each column's mean decides.
+def _zero_of_bytes(values: NDArray[Any]) -> NDArray[Any] | float:
+    """Each column's mean, unless the block is short or a signal sits at the centre frequency.
 
-    A fixed choice would leave the same offset in every channel, which is a source at broadside.
+    Writers put a byte's zero anywhere from 127 to 128. A fixed choice would leave the same offset
+    in every channel, which looks like a source at broadside.
     """
-    mean = np.einsum("ij->j", values, dtype=float) / len(values)
-    return np.clip(mean, 127, 128).astype(values.dtype)
+    count = len(values)
+    mean = np.einsum("ij->j", values, dtype=float) / count
+    by_chance = 5 * values[:1024].std(axis=0).max() / count**0.5
+    offset_alone = count >= 64 and np.all(abs(mean - 127.5) < 1 + by_chance)
+    return mean.astype(values.dtype) if offset_alone else 127.5
