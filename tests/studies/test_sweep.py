@@ -199,6 +199,7 @@ def cluster(tmp_path):
     shared += ["--scheduler-file", str(contact)]
     worker = ["worker", "--nthreads", "1", "--no-nanny"]
     environment = {**os.environ, "DASK_TEMPORARY_DIRECTORY": str(tmp_path)}
+    environment["DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT"] = "5s"  # the wait for a dead worker
     try:
         for role in (["scheduler", "--port", "0"], worker, worker):
             command = [sys.executable, "-m", "dask", *role, *shared]
