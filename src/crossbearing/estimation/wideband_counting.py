@@ -17,6 +17,7 @@ _ADJOINING = 1.2  # beams: a source that a room has blurred is fitted as two thi
 _DISCOUNT = 0.3  # on the gain of what may be only a stronger source's echo
 _CAUTION = 2.0  # as in `Evidence`, for the strongest source, which is nothing's echo
 _LOUDEST_ECHO = 20.0  # times what an arbitrary direction gains, which is little without a room
+_FAINTEST = 0.04  # of the strongest source's gain: less may be the model's own error
 
 
 def locate(evidence: Evidence, chart: Chart, sources: int, seed: int) -> Found:
@@ -52,7 +53,7 @@ def stands_out(
     distance = np.linalg.norm(found.points[:, None] - found.points, axis=-1)
     suspect = _outshone(found, _stacked(found) | (distance < _ADJOINING * chart.region.beam))
     strongest = found.gains.max()
-    echo = min(evidence.echo * strongest, _LOUDEST_ECHO * found.idle)
+    echo = min(evidence.echo * strongest, _LOUDEST_ECHO * found.idle + _FAINTEST * strongest)
     lesser = strictness * (evidence.caution * found.idle + echo)
     needed = np.where(found.gains == strongest, _CAUTION * found.idle, lesser)
     return np.where(suspect, _DISCOUNT, 1.0) * found.gains > evidence.chance + needed

@@ -14,11 +14,14 @@ from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
 from crossbearing.estimation.angles import POWER, ROWS, arrange
-from crossbearing.likelihoods.protocol import Model, scan, score, slope
+from crossbearing.likelihoods.onsets import Onsets
+from crossbearing.likelihoods.protocol import scan, score, slope
+from crossbearing.likelihoods.subbands import Subbands
 from crossbearing.likelihoods.wideband import Evidence, apportion, part
 from crossbearing.search.maximise import Effort, maximise
 
 Floats = NDArray[np.float64]
+Model = Onsets | Subbands  # naming them here ties the compiled cache to their source
 
 BRISK = Effort(hope=1.5)
 THOROUGH = Effort(restarts=2, restarts_when_clear=2)  # from cross-entropy runs

@@ -25,7 +25,7 @@ from crossbearing.likelihoods.wideband import apportion, part
 
 Floats = NDArray[np.float64]
 
-_SWEEPS = 2
+_SWEEPS = 1
 _NUDGE = 1e-4  # beams
 
 
@@ -34,6 +34,7 @@ class Subbands(NamedTuple):
     covariance: NDArray[np.complex128]  # (bands, sensors, sensors), whitened, of trace 1
     whitener: Floats  # (bands, sensors, sensors), symmetric
     pitch: Floats  # (bands,)
+    strength: Floats  # (bands,): a first guess at the sum of the powers
     energy: Floats  # (bands,), summing to 1
     weight: float  # of each band's cost
     tolerance: float  # a smaller gain is not worth a step, since the powers are not fitted exactly
@@ -82,7 +83,7 @@ def _fit(model: Subbands, band: int, sources: LaneArray, fit: _Band) -> tuple[La
         for m in range(sensors):
             fit.filters[k, m] = fit.steering[k, m]
     left = determinant = splat(1.0)
-    for turn in range(count * _SWEEPS if count > 1 else count):
+    for turn in range(-count if count > 1 else 0, count * _SWEEPS if count > 1 else count):
         j = turn % count
         gain, output = (
             inner(fit.steering[j], fit.filters[j]).real,
@@ -90,6 +91,8 @@ def _fit(model: Subbands, band: int, sources: LaneArray, fit: _Band) -> tuple[La
         )
         share = _share(output, gain, left)
         change = maximum((sensors * share - 1.0) / ((1.0 - share) * gain), -fit.powers[j])
+        if turn < 0:
+            change = splat(model.strength[band] / count)
         growth = 1.0 + change * gain
         shrink = change / growth
         fit.powers[j] += change
@@ -233,8 +236,8 @@ def _unexplained(model: Subbands, candidates: LaneArray, scratch: Scratch) -> La
 def _part(model: Subbands, index: int, parts: int) -> Subbands:
     bands = len(model.pitch)
     s = slice(index * bands // parts, (index + 1) * bands // parts)
-    manifold, covariance, whitener, pitch, energy, weight, _ = model
-    return Subbands(manifold, covariance[s], whitener[s], pitch[s], energy[s], weight, 0.0)
+    manifold, covariance, whitener, pitch, strength, energy, weight, _ = model
+    return Subbands(manifold, covariance[s], whitener[s], pitch[s], strength[s], energy[s], weight, 0.0)
 
 
 @implements(apportion, Subbands)

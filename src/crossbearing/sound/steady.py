@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.region import Manifold
-from crossbearing.compiled.intrinsics import conj, lane, load, maximum, sqrt
+from crossbearing.compiled.intrinsics import conj, lane, load, maximum, splat, sqrt
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.lanes import WIDTH
-from crossbearing.compiled.linalg import inner
+from crossbearing.compiled.linalg import energy, inner
 from crossbearing.compiled.scratch import Scratch, complex_lanes
 from crossbearing.likelihoods.subbands import Subbands
 from crossbearing.likelihoods.wideband import SCALE, Evidence
@@ -33,8 +33,10 @@ _LONGEST = 8  # frames in a long frame
 _MOST_LAGS, _MOST_TAPS = 10, 80
 _SNAPSHOTS_A_TAP = 1.5
 _RIDGE = 1e-3
-_KEPT = 0.03  # of what is predicted, so that a tone, which is all predictable, survives
-_RANGE = 1e-6  # of the strongest band: anything fainter may be its leakage, and is drowned
+_KEPT = 0.03  # of what is predicted; all of it in a band that holds only a tone
+_TONAL = 0.05  # a band with less than this share of new power holds a tone
+_MODEL_ERROR = 0.01  # as noise power: a band has more than one wavelength
+_RANGE = 1e-5  # of the strongest band: anything fainter may be its leakage, and is drowned
 _WHITE = 0.3  # the least noise at the sensors, over the room's diffuse sound
 _CLOSE_ENOUGH = 0.1  # nats
 _LEAST_GAIN, _CAUTION, _ECHO = 0.3, 4.0, 0.25  # see `Evidence`
@@ -95,14 +97,19 @@ def find_subbands(sound: Sound, plan: Plan, manifold: Manifold) -> Evidence:
     _innovate(len(covariance) // WIDTH, sums, _RANGE * power.max() / sensors, covariance)
     level = np.einsum("bmm->bm", covariance[:count]).real ** -0.5  # sensors differ in gain
     coherence = covariance[:count] * (level[:, :, None] * level[:, None, :])
-    whitener, covariance = _whiten(coherence, bands)
+    spare = snapshots - lags * sensors / 2
+    loaded = coherence + _MODEL_ERROR * np.eye(sensors)
+    # The least eigenvalue is the sensors' own noise, were it not for the scatter of few snapshots.
+    floor = np.linalg.eigvalsh(loaded)[:, 0] / (1 - min(sensors / spare, 0.25) ** 0.5) ** 2
+    floor = floor.clip(_MODEL_ERROR, 0.99)
+    whitener, covariance = _whiten(loaded, floor, bands)
     pitch = bands.pitch + plan.spacing * moment / power
     nats, total = snapshots * count / SCALE, float(power.sum())
     model = Subbands(
-        manifold, covariance, whitener, pitch, power / total, SCALE / count, _CLOSE_ENOUGH / nats
+        manifold, covariance, whitener, pitch, 1 / floor - 1, power / total, SCALE / count, _CLOSE_ENOUGH / nats
     )
     chance = _LEAST_GAIN + (count + 10) / nats
-    if _is_background(coherence, bands, snapshots - lags * sensors / 2):
+    if _is_background(coherence, bands, spare):
         chance = math.inf
     return Evidence(model, total / (frames * sensors), nats, chance, _CAUTION, _ECHO, count)
 
@@ -113,15 +120,14 @@ def _is_background(coherence: Complexes, bands: _Bands, snapshots: float) -> boo
     seen = (coherence - np.eye(sensors)).reshape(count, -1)
     blend = np.vecdot(bands.diffuse, seen.real) / (np.vecdot(bands.diffuse, bands.diffuse) + 1e-9)
     left = seen - blend.clip(0, 1)[:, None] * bands.diffuse
-    terms = count * sensors * (sensors - 1)
-    return bool(np.vdot(left, left).real * snapshots < 1.3 * terms + 8 * math.sqrt(terms))
+    misfits, terms = np.vecdot(left, left).real * snapshots, sensors * (sensors - 1)
+    worst, mean = misfits.max() / terms, misfits.mean() / terms
+    return bool(worst < 1.3 + 16 / math.sqrt(terms) and mean < 1.3 + 8 / math.sqrt(count * terms))
 
 
-def _whiten(coherence: Complexes, bands: _Bands) -> tuple[Floats, Complexes]:
+def _whiten(coherence: Complexes, floor: Floats, bands: _Bands) -> tuple[Floats, Complexes]:
     """Each band's whitener against diffuse sound and sensor noise, and its covariance after it."""
-    # A band whose least eigenvalue is not small holds sensor noise rather than the room's sound.
-    least = np.linalg.eigvalsh(coherence)[:, :1].clip(0, 0.99)
-    white = _WHITE + 2 * least / (1 - least)
+    white = _WHITE + 2 * floor[:, None] / (1 - floor[:, None])
     gains = ((bands.strengths + white) / (1 + white)) ** -0.5
     whitener = bands.modes * gains[:, None, :] @ bands.modes.mT
     whitened = whitener @ coherence @ whitener
@@ -168,9 +174,15 @@ def _innovate(
         for i in range(j + 1, len(factor)):
             entry = lagged[i // sensors - j // sensors, i % sensors, j % sensors]
             factor[i, j] = scale * (entry - inner(factor[j, :j], factor[i, :j]))
+    whole = foreseen = splat(0.0)
+    for m in range(sensors):
+        whole += lagged[0, m, m].real
+        foreseen += energy(factor[past + m, :past])
+    tonal = maximum(1.0 - (1.0 - foreseen / whole) / _TONAL, 0.0)
+    removed = (1.0 - _KEPT) * (1.0 - tonal)
     for m in range(sensors):
         for n in range(sensors):
             predicted = inner(factor[past + n, :past], factor[past + m, :past])
-            entry = lagged[0, m, n] - (1.0 - _KEPT) * predicted
+            entry = lagged[0, m, n] - removed * predicted
             for i in range(WIDTH):
                 innovation[first + i, m, n] = lane(entry, i)
