@@ -3,7 +3,7 @@
 Each band's covariance R is whitened against the room. Its model is σ² C with C = I + Σ pₖ aₖ aₖᴴ:
 the sources are uncorrelated, and each has its own power pₖ ≥ 0 in each band. With σ² at its best,
 a band costs M log tr(C⁻¹R) + log det C. Given the others, one source's best power has a closed
-form, so the powers are fitted by a few sweeps of rank-one updates.
+form, so the powers are fitted by sweeps of rank-one updates.
 """
 
 import math
@@ -25,7 +25,6 @@ from crossbearing.likelihoods.wideband import apportion, part
 
 Floats = NDArray[np.float64]
 
-_SWEEPS = 1
 _NUDGE = 1e-4  # beams
 
 
@@ -83,7 +82,8 @@ def _fit(model: Subbands, band: int, sources: LaneArray, fit: _Band) -> tuple[La
         for m in range(sensors):
             fit.filters[k, m] = fit.steering[k, m]
     left = determinant = splat(1.0)
-    for turn in range(-count if count > 1 else 0, count * _SWEEPS if count > 1 else count):
+    sweeps = 2 if 1 < count < 4 else 1  # a second changes little, and grows costly
+    for turn in range(-count if count > 1 else 0, count * sweeps):
         j = turn % count
         gain, output = (
             inner(fit.steering[j], fit.filters[j]).real,
@@ -91,7 +91,7 @@ def _fit(model: Subbands, band: int, sources: LaneArray, fit: _Band) -> tuple[La
         )
         share = _share(output, gain, left)
         change = maximum((sensors * share - 1.0) / ((1.0 - share) * gain), -fit.powers[j])
-        if turn < 0:
+        if turn < 0:  # from zero, strong sources would each take the others for noise
             change = splat(model.strength[band] / count)
         growth = 1.0 + change * gain
         shrink = change / growth

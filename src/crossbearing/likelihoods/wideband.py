@@ -14,7 +14,7 @@ from crossbearing.compiled.lanes import LaneArray
 from crossbearing.compiled.scratch import Scratch
 from crossbearing.likelihoods.protocol import Model
 
-SCALE = 100.0
+SCALE = 400.0
 
 
 class Evidence(NamedTuple):

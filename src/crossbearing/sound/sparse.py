@@ -18,6 +18,7 @@ Singles = NDArray[np.float32]
 
 _GROUP, _RISE, _LAG = 16, 5.0, 2  # a burst: this many bins grow this much over this many frames
 _BURSTY = 0.008  # steady noise has under 0.005 bursts a group and frame, and speech about 0.1
+_LEAKAGE = 1e-4  # of the strongest group: the flicker that a pure tone causes in the others
 _SWITCHING_ON = 3  # frames of bursts that a steady source may cause
 
 _DECAY = 0.5  # of the remembered power, each hop
@@ -27,7 +28,7 @@ _KEPT, _FEWEST, _MOST = 1 / 16, 600, 8000
 
 _BY_CHANCE = 0.2  # the share of cells of pure noise that a given direction takes from the room
 _WHITE = 0.05  # sensor noise, over the room's diffuse sound
-_LEAST_GAIN, _CAUTION, _ECHO = 2.0, 2.0, 0.02  # see `Evidence`
+_LEAST_GAIN, _CAUTION, _ECHO = 0.02 * SCALE, 2.0, 0.02  # see `Evidence`
 
 
 def is_bursty(sound: Sound, plan: Plan) -> bool:
@@ -37,7 +38,7 @@ def is_bursty(sound: Sound, plan: Plan) -> bool:
     for piece in spectra(sound._replace(live=sound.live[:1]), plan.frame, plan.frame):
         power = np.abs(piece[0, :, plan.bins]) ** 2
         power = power[:, : power.shape[1] // group * group].reshape(len(power), -1, group).sum(2)
-        rising = (power[_LAG:] > _RISE * power[:-_LAG]).mean(axis=1)
+        rising = (power[_LAG:] > _RISE * power[:-_LAG] + _LEAKAGE * power.mean(0).max()).mean(axis=1)
         bursts, frames = bursts + rising.sum(), frames + len(rising)
         strongest = np.sort(np.append(strongest, rising))[::-1][:_SWITCHING_ON]
     return bool(bursts - strongest[: frames // 6].sum() > _BURSTY * frames)
