@@ -15,6 +15,7 @@ Integers = NDArray[np.int64]
 _HIGHEST_ORDER = 64
 _LINES = 6  # spectral peaks that may be the carrier
 _PADDING = 4
+_GUESSES = 16  # over the snapshots, the share of other carriers that are guessed
 
 
 def rotations(points: Complexes) -> int:
@@ -91,9 +92,12 @@ def carrier_starts(
         lines, frequencies = _strongest_lines(stripped)
         rank = varied * rng.integers(min(_LINES, lines.shape[-1]), size=(count, size))
         pick = slice(None), np.arange(size), rank
-        starts[..., OFFSET] = frequencies[pick] / order
+        # A few symbols of a large constellation may show no line at all, so some starts guess.
+        guess = varied & (rng.random((count, size)) < _GUESSES / blocks.length)
+        anywhere = rng.uniform(-0.5, 0.5, (count, size))
+        starts[..., OFFSET] = np.where(guess, anywhere, frequencies[pick]) / order
         turns = np.angle(lines[pick]) / (2 * np.pi) - frequencies[pick] * blocks.start
-        chance *= rank == 0
+        chance *= (rank == 0) | guess
     else:
         turns = np.angle(stripped.sum(axis=-1))[:, None] / (2 * np.pi)
     starts[..., PHASE] = turns / order + chance

@@ -159,7 +159,7 @@ def _sweep(search: _Search, rows: Integers) -> None:
 
 def _alternatives(search: _Search, rows: Integers, rng: np.random.Generator) -> Iterator[Floats]:
     """New carriers where the sources are; then the weakest moved in beside each of the others."""
-    yield _starts(search, rows, _by_strength(search, rows), _POOL, rng)
+    yield _starts(search, rows, _by_strength(search, rows), _pool(search), rng)
     if search.signals.drifts and search.record.points.shape[1] > 1:
         yield _with_fresh_carriers(search, rows, rng)
     for k in range(1, search.record.points.shape[1]):
@@ -174,13 +174,18 @@ def _alternatives(search: _Search, rows: Integers, rng: np.random.Generator) -> 
         yield starts
 
 
+def _pool(search: _Search) -> int:
+    """Short blocks have poorer lines and cost less, so more carriers are tried."""
+    return _POOL * (min(FIRST_STAGE // search.blocks.length, 16) if search.signals.drifts else 1)
+
+
 def _with_fresh_carriers(search: _Search, rows: Integers, rng: np.random.Generator) -> Floats:
     """The records, with one source at a time on a line that shows once the others are cancelled."""
     blocks, points = search.blocks, search.record.points[rows]
     signals = cleaned(blocks, rows, points, search.findings.decisions)
-    fresh = carrier_starts(blocks, search.region, search.order, points, signals, _POOL, rng)
-    size = points.shape[1]
-    changed = np.arange(_POOL)[:, None] % size == np.arange(size)
+    size, count = points.shape[1], _pool(search)
+    fresh = carrier_starts(blocks, search.region, search.order, points, signals, count, rng)
+    changed = np.arange(count)[:, None] % size == np.arange(size)
     return np.where(changed[..., None], fresh, points[:, None])
 
 
