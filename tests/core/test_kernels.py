@@ -92,7 +92,15 @@ def test_paper_scores_equal_equations_7_and_9_and_the_polynomial_form(
     covariance = data @ data.conj().T / snapshots
     sines, symbols = spread_sines(rng, sources), rng.choice([-1.0, 1.0], (sources, snapshots, 8))
     out = np.empty((2, 8))
-    paper_scores(1, data, covariance, np.arange(sensors), spacing, np.concatenate([sines[:, None], symbols], 1), out)
+    paper_scores(
+        1,
+        data,
+        covariance,
+        np.arange(sensors),
+        spacing,
+        np.concatenate([sines[:, None], symbols], 1),
+        out,
+    )
     for i in range(8):
         A = cb.ula(sensors, spacing).steering(np.degrees(np.arcsin(sines[:, i])))
         b = np.poly(A[1])[::-1].conj()  # (10)

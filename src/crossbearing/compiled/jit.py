@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar, get_origin
 import numba
 from numba.extending import overload, register_jitable
 
-from crossbearing.compiled.scratch import Scratch, with_scratch
+from crossbearing.compiled.scratch import with_scratch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -65,13 +65,13 @@ def implements(operation: Callable[..., Any], owner: type) -> Callable[[Function
     return register
 
 
-def _entry(function: Function, module: str) -> Function:
+def entry(function: Function) -> Function:
     """Compile `function` on its first call from Python, cache it, and run it without the GIL."""
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
         compiled.enable_caching()
         # Numba watches only the entry's own file, and would miss a change to a callee.
-        compiled._cache._cache_file._source_stamp = _digest(module)
+        compiled._cache._cache_file._source_stamp = _digest(function.__module__)
     return compiled
 
 
@@ -91,9 +91,10 @@ class PerBlock:
     def __init__(self, function: Callable[..., None]) -> None:
         self.function = function
         self.parameters = list(inspect.signature(function).parameters.values())[2:]
-        self.outputs = [i for i, p in enumerate(self.parameters) if get_origin(p.annotation) is Annotated]
-        body = merged(function)
-        self.compiled = _entry(self.driver(_IN_TURN, body=body), function.__module__)
+        self.outputs = [
+            i for i, p in enumerate(self.parameters) if get_origin(p.annotation) is Annotated
+        ]
+        self.compiled = entry(self.driver(_IN_TURN, body=merged(function)))
 
     def driver(self, template: str, **names: Any) -> Callable[..., None]:
         """The function `run` of a `template`, with this function's arguments written into it.
@@ -114,6 +115,13 @@ class PerBlock:
             with_scratch(self.compiled, blocks, *arguments)
         else:
             elsewhere.launch(self, blocks, arguments)
+
+
+def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
+    """A kernel's arguments, with `change` made to all that their nested tuples hold."""
+    if not isinstance(value, tuple):
+        return change(value)
+    return getattr(value, "_make", tuple)(map_leaves(change, part) for part in value)
 
 
 @functools.cache

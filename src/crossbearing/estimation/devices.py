@@ -40,7 +40,9 @@ def on_host(values: Any) -> Any:
     return values if isinstance(values, np.ndarray) else values.copy_to_host()
 
 
-def in_chunks(work: Callable[[slice], Result], blocks: Any, problem: Problem, device: str) -> list[Result]:
+def in_chunks(
+    work: Callable[[slice], Result], blocks: Any, problem: Problem, device: str
+) -> list[Result]:
     """`work` on the GPU, on consecutive spans of `blocks` that fit in its memory."""
     if device != "cuda":
         raise InputError(f'device must be "cpu" or "cuda", not {device!r}')

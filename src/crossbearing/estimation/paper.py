@@ -61,7 +61,9 @@ def run_ce_ml(problem: Problem, statistics: Statistics, data: Data, sources: int
         order, spacing = order[::-1].copy(), -spacing
     blocks, sensors, snapshots = data.shape
     state, noise = _State.blank(problem, blocks, sources, snapshots), np.zeros(blocks)
-    _ce_ml(blocks, as_complex(data), statistics.scale, order, _plan(problem, spacing), *state, noise)
+    _ce_ml(
+        blocks, as_complex(data), statistics.scale, order, _plan(problem, spacing), *state, noise
+    )
     sines, symbols = state.mean[..., 0], np.where(state.probability > 0.5, 1.0, -1.0)
     variances = noise[:, None] * _known_symbol_bound(spacing * np.arange(sensors), sines, symbols)
     fit = assess(problem, statistics, as_points(sines), state.progress, variances=variances)
@@ -131,7 +133,9 @@ def _iterate(
             probability[k, n] = 0.5
     restart(stream, plan.seed)
     family = Truncated(mean, variance, probability, low, high)
-    iterations, converged = cross_entropy(model, family, settings, stream, samples, costs, history, scratch)
+    iterations, converged = cross_entropy(
+        model, family, settings, stream, samples, costs, history, scratch
+    )
     return iterations if converged else -iterations, order_statistic(costs, 1)
 
 
@@ -153,7 +157,9 @@ def _ce_ppml(
         root, scratch = complexes(scratch, (len(order), len(order)))
         unit = square_root(covariances[block], order, snapshots, root) * power[block]
         model = Polynomial(root, plan.spacing)
-        progress[block] = _iterate(model, plan, mean[block], probability[block], history[block], scratch)[0]
+        progress[block] = _iterate(
+            model, plan, mean[block], probability[block], history[block], scratch
+        )[0]
         for iteration in range(history.shape[1]):
             history[block, iteration, 0] *= unit
 
@@ -179,5 +185,7 @@ def _ce_ml(
             for n in range(snapshots):
                 ordered[m, n] = data[block, order[m], n]
         model = KnownGain(ordered, power[block] * sensors * snapshots, plan.spacing)
-        progress[block], left = _iterate(model, plan, mean[block], probability[block], history[block], scratch)
+        progress[block], left = _iterate(
+            model, plan, mean[block], probability[block], history[block], scratch
+        )
         noise[block] = max(left, 0.0) / (sensors * snapshots)

@@ -66,7 +66,11 @@ def _sample_covariance(
 
 @PerBlock
 def _given_covariance(
-    block: int, scratch: Scratch, given: NDArray[Any], covariances: Output[Complexes], scale: Output[NDArray[np.float64]]
+    block: int,
+    scratch: Scratch,
+    given: NDArray[Any],
+    covariances: Output[Complexes],
+    scale: Output[NDArray[np.float64]],
 ) -> None:
     covariance, sensors = covariances[block], given.shape[1]
     factor, scratch = complexes(scratch, (sensors, sensors))

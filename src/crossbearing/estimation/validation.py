@@ -36,7 +36,8 @@ def blocks_of(values: ArrayLike, array: Array, name: str, columns: str) -> NDArr
             mend = "swap the last two axes with .mT, without conjugating"
             mend = mend if len(shape) > 1 else "for one snapshot pass data[:, None]"
         raise InputError(
-            f"{name} must be shaped (..., sensors, {columns}) with {sensors} sensors, not {shape}; {mend}"
+            f"{name} must be shaped (..., sensors, {columns}) with {sensors} sensors, "
+            f"not {shape}; {mend}"
         )
     if blocks.size == 0:
         raise InputError(f"{name} is empty: its shape is {shape}")
@@ -100,7 +101,8 @@ def pose(
         sources = whole_number(f"with {array.sensors} sensors, sources", sources, 1, most)
     elif snapshots is None:
         raise InputError(
-            "counting sources needs the number of snapshots in the covariance; give snapshots, or give sources"
+            "counting sources needs the number of snapshots in the covariance; "
+            "give snapshots, or give sources"
         )
     sector = span_of("azimuth_deg", azimuth_deg), span_of("elevation_deg", elevation_deg)
     return Problem(

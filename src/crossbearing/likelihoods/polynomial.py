@@ -30,7 +30,9 @@ class Polynomial(NamedTuple):
 
 
 @kernel
-def square_root(covariance: Complexes, order: NDArray[np.intp], snapshots: float, root: Complexes) -> float:
+def square_root(
+    covariance: Complexes, order: NDArray[np.intp], snapshots: float, root: Complexes
+) -> float:
     """Fill the lower triangle of `root` so that F Fᴴ is N R in the unit returned, ‖R‖ / M.
 
     That unit is the power of a lone strong source, so that a tolerance on the score means what it

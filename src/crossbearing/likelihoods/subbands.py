@@ -237,7 +237,9 @@ def _part(model: Subbands, index: int, parts: int) -> Subbands:
     bands = len(model.pitch)
     s = slice(index * bands // parts, (index + 1) * bands // parts)
     manifold, covariance, whitener, pitch, strength, energy, weight, _ = model
-    return Subbands(manifold, covariance[s], whitener[s], pitch[s], strength[s], energy[s], weight, 0.0)
+    return Subbands(
+        manifold, covariance[s], whitener[s], pitch[s], strength[s], energy[s], weight, 0.0
+    )
 
 
 @implements(apportion, Subbands)

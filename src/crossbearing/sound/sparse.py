@@ -38,7 +38,9 @@ def is_bursty(sound: Sound, plan: Plan) -> bool:
     for piece in spectra(sound._replace(live=sound.live[:1]), plan.frame, plan.frame):
         power = np.abs(piece[0, :, plan.bins]) ** 2
         power = power[:, : power.shape[1] // group * group].reshape(len(power), -1, group).sum(2)
-        rising = (power[_LAG:] > _RISE * power[:-_LAG] + _LEAKAGE * power.mean(0).max()).mean(axis=1)
+        rising = (power[_LAG:] > _RISE * power[:-_LAG] + _LEAKAGE * power.mean(0).max()).mean(
+            axis=1
+        )
         bursts, frames = bursts + rising.sum(), frames + len(rising)
         strongest = np.sort(np.append(strongest, rising))[::-1][:_SWITCHING_ON]
     return bool(bursts - strongest[: frames // 6].sum() > _BURSTY * frames)

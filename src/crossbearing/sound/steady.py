@@ -106,7 +106,14 @@ def find_subbands(sound: Sound, plan: Plan, manifold: Manifold) -> Evidence:
     pitch = bands.pitch + plan.spacing * moment / power
     nats, total = snapshots * count / SCALE, float(power.sum())
     model = Subbands(
-        manifold, covariance, whitener, pitch, 1 / floor - 1, power / total, SCALE / count, _CLOSE_ENOUGH / nats
+        manifold,
+        covariance,
+        whitener,
+        pitch,
+        1 / floor - 1,
+        power / total,
+        SCALE / count,
+        _CLOSE_ENOUGH / nats,
     )
     chance = _LEAST_GAIN + (count + 10) / nats
     if _is_background(coherence, bands, spare):
