@@ -11,13 +11,13 @@ from crossbearing.classical import subspace
 from crossbearing.estimation import baselines, paper
 from crossbearing.estimation.assessment import COUNT, Fit
 from crossbearing.estimation.batches import merge
-from crossbearing.estimation.constellation import run_constellation
 from crossbearing.estimation.counting import count_and_search
 from crossbearing.estimation.maximum_likelihood import search
 from crossbearing.estimation.problem import Data, Problem
 from crossbearing.estimation.sensors import robust_search
 from crossbearing.estimation.spread import run_spread
 from crossbearing.estimation.statistics import Statistics
+from crossbearing.estimation.symbols.fitting import run_constellation
 
 
 class Method(NamedTuple):

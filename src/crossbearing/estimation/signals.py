@@ -11,8 +11,8 @@ from crossbearing.arrays import constellations
 from crossbearing.arrays.chart import Sector, chart, span_of
 from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError
-from crossbearing.estimation.constellation import refuse_combinations
 from crossbearing.estimation.problem import Modulation, Problem, Scattering
+from crossbearing.estimation.symbols.fitting import refuse_combinations
 from crossbearing.likelihoods.spread import shape_named
 
 

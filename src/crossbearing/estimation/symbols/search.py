@@ -16,7 +16,10 @@ from crossbearing.bounds.information import invert_diagonal
 from crossbearing.compiled.intrinsics import lane
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
-from crossbearing.estimation.carriers import (
+from crossbearing.estimation.problem import Modulation, Problem
+from crossbearing.estimation.sequel import highest, on_grid, turned
+from crossbearing.estimation.significance import thresholds
+from crossbearing.estimation.symbols.carriers import (
     carrier_starts,
     cleaned,
     decided,
@@ -24,9 +27,6 @@ from crossbearing.estimation.carriers import (
     responses,
     separated,
 )
-from crossbearing.estimation.problem import Modulation, Problem
-from crossbearing.estimation.sequel import highest, on_grid, turned
-from crossbearing.estimation.significance import thresholds
 from crossbearing.likelihoods.constellation import (
     AMPLITUDE,
     OFFSET,

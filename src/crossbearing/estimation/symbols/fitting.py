@@ -10,12 +10,12 @@ from crossbearing.estimation import sequel, status
 from crossbearing.estimation.angles import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER
 from crossbearing.estimation.assessment import COST, EXPLAINED, STATUS, Fit, assess
 from crossbearing.estimation.batches import merge, select
-from crossbearing.estimation.carriers import line_order, rotations
 from crossbearing.estimation.problem import Data, Modulation, Problem
 from crossbearing.estimation.sensors import robust_search
 from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.statistics import Statistics
-from crossbearing.estimation.symbol_search import (
+from crossbearing.estimation.symbols.carriers import line_order, rotations
+from crossbearing.estimation.symbols.search import (
     FIRST_STAGE,
     QUIETEST,
     Findings,

@@ -1,0 +1,1 @@
+"""The option `constellation`: directions, gains and symbols of modulated sources."""
