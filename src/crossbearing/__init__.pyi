@@ -13,7 +13,7 @@ from .estimation.calibrate import calibrate as calibrate
 from .estimation.narrowband import estimate as estimate
 from .estimation.narrowband import estimate_covariance as estimate_covariance
 from .estimation.result import Estimate as Estimate
-from .estimation.wideband import estimate_wideband as estimate_wideband
+from .estimation.wideband.estimate import estimate_wideband as estimate_wideband
 from .plots.studies import plot_study as plot_study
 from .recordings.opening import open_recording as open_recording
 from .recordings.recording import Block as Block

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from wideband.sounds import RATE, RING, arriving, direction, hiss, listen, record, voice
 
 import crossbearing as cb
-from crossbearing.estimation.wideband import wideband_spectrum
+from crossbearing.estimation.wideband.estimate import wideband_spectrum
 
 both_kinds = pytest.mark.parametrize("kind", [voice, hiss])
 

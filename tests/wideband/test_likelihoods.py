@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from wideband.sounds import RATE, RING, direction, hiss, record, voice
 
-from crossbearing.estimation.wideband_search import BRISK, find, gains_towards
+from crossbearing.estimation.wideband.fitting import BRISK, find, gains_towards
 from crossbearing.sound.plan import plan
 from crossbearing.sound.sparse import find_onsets, is_bursty
 from crossbearing.sound.steady import find_subbands

@@ -126,7 +126,7 @@ class Fitter:
 
         speed = self.settings.get("speed")
         if _is_wideband(self.recording, block):
-            from crossbearing.estimation.wideband import wideband_spectrum
+            from crossbearing.estimation.wideband.estimate import wideband_spectrum
 
             evidence = partial(
                 wideband_spectrum,

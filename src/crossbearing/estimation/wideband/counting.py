@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from crossbearing.arrays.chart import Chart
 from crossbearing.estimation.angles import AZIMUTH, ELEVATION
-from crossbearing.estimation.wideband_search import BRISK, NOTHING, THOROUGH, Found, find
+from crossbearing.estimation.wideband.fitting import BRISK, NOTHING, THOROUGH, Found, find
 from crossbearing.likelihoods.wideband import Evidence
 
 MOST_SOURCES = 16

@@ -1,4 +1,4 @@
-"""Directions of sound, or of any real signal whose band is too wide to have one wavelength."""
+"""`estimate_wideband`: check the input, and take each block from samples to a result."""
 
 import math
 from typing import Any
@@ -21,8 +21,8 @@ from crossbearing.estimation.batches import merge
 from crossbearing.estimation.report import report
 from crossbearing.estimation.result import Estimate
 from crossbearing.estimation.validation import blocks_of, refuse_block
-from crossbearing.estimation.wideband_counting import MOST_SOURCES, count, locate, stands_out
-from crossbearing.estimation.wideband_search import NOTHING, Found, gains_towards
+from crossbearing.estimation.wideband.counting import MOST_SOURCES, count, locate, stands_out
+from crossbearing.estimation.wideband.fitting import NOTHING, Found, gains_towards
 from crossbearing.likelihoods.wideband import Evidence
 from crossbearing.sound.plan import Plan, plan
 from crossbearing.sound.sparse import find_onsets, is_bursty
