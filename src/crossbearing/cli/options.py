@@ -104,11 +104,10 @@ def number_or_pair(flag: str, text: str | None) -> float | tuple[float, float] |
     if text is None:
         return None
     try:
-        low, *rest = map(float, re.split("[,:]", text))
-        (high,) = rest or [None]
+        low, *high = map(float, re.split("[,:]", text, maxsplit=1))
     except ValueError:
         raise InputError(f"{flag} must be a number or LOW,HIGH, not {text!r}") from None
-    return low if high is None else (low, high)
+    return (low, high[0]) if high else low
 
 
 def complex_list(flag: str, text: str | None) -> complex | list[complex] | None:

@@ -34,5 +34,5 @@ def _quadratic_form(
     values = []
     for part in np.array_split(angles, azimuth.size * array.sensors // _AT_ONCE + 1, axis=1):
         steering = array.steering(*part)
-        values.append(np.vecdot(steering, matrix @ steering, axis=0).real)
+        values.append(np.vecdot(steering.T, (matrix @ steering).T).real)
     return np.concatenate(values).reshape(azimuth.shape)

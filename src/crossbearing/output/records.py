@@ -77,9 +77,11 @@ def _plain(values: NDArray[Any]) -> list[Any]:
     """Nested lists for JSON: None for what is not finite, [real, imaginary] for complex."""
     if values.dtype.kind == "c":
         values = np.stack([values.real, values.imag], -1)
-    if values.dtype.kind == "f":
-        values = np.where(np.isfinite(values), values + 0.0, None)
-    return values.tolist()
+    if values.dtype.kind != "f":
+        return values.tolist()
+    plain = (values + 0.0).astype(object)  # adding zero turns -0.0 into 0.0
+    plain[~np.isfinite(values)] = None
+    return plain.tolist()
 
 
 def decibels(power: float | None) -> float | None:
