@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numba import cuda
+from numba import config, cuda
 
-from crossbearing.compiled.jit import PerBlock, elsewhere, kernel
+from crossbearing.compiled.cuda_simulator import simulated
+from crossbearing.compiled.jit import PerBlock, elsewhere, kernel, map_leaves
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.errors import InputError
 
 _STRIDED = """
 def run(all_scratch, finished, {arguments}):
-    thread = cuda.grid(1)
+    thread = grid(1)
     if thread < len(all_scratch):
         for one_block in range(thread, len(finished), len(all_scratch)):
             body(one_block, all_scratch[thread], {arguments})
@@ -32,12 +33,12 @@ def free_bytes() -> float:
 
 def driver(blockwise: PerBlock) -> Callable[..., None]:
     """The Python source of the GPU kernel for one `PerBlock` function."""
-    return blockwise.driver(_STRIDED, body=kernel(blockwise.function), cuda=cuda)
+    return blockwise.driver(_STRIDED, body=kernel(blockwise.function), grid=cuda.grid)
 
 
 @functools.cache
 def _compiled(blockwise: PerBlock) -> Any:
-    return cuda.jit(driver(blockwise))
+    return cuda.jit(simulated(blockwise, _STRIDED) if config.ENABLE_CUDASIM else driver(blockwise))
 
 
 class _Launcher:
@@ -48,9 +49,11 @@ class _Launcher:
         self.scratch_size = _FIRST_SCRATCH
 
     def __call__(self, blockwise: PerBlock, blocks: int, arguments: tuple[Any, ...]) -> None:
-        there = self._send(arguments)
+        there = list(map_leaves(self._send, arguments))
         while blocks > 0 and not self._finishes(blockwise, blocks, there):
             self.scratch_size *= 2
+            for position in blockwise.outputs:  # some are inputs too
+                there[position] = cuda.to_device(arguments[position])
         for position in blockwise.outputs:
             host = arguments[position]
             if host.size:
@@ -59,13 +62,11 @@ class _Launcher:
             self.resident[id(host)] = there[position], weakref.ref(host, forget)
 
     def _send(self, value: Any) -> Any:
-        if isinstance(value, tuple):
-            return getattr(value, "_make", tuple)(map(self._send, value))
         if not isinstance(value, np.ndarray):
             return value
         return self.resident[id(value)][0] if id(value) in self.resident else cuda.to_device(value)
 
-    def _finishes(self, blockwise: PerBlock, blocks: int, arguments: tuple[Any, ...]) -> bool:
+    def _finishes(self, blockwise: PerBlock, blocks: int, arguments: list[Any]) -> bool:
         """A thread that runs out of scratch stops, and leaves its blocks unfinished."""
         threads = int(min(blocks, _MOST_THREADS, free_bytes() / 2 / (8 * self.scratch_size)))
         if threads == 0:

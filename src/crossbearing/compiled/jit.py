@@ -24,8 +24,8 @@ Output: TypeAlias = Annotated[Filled, "output"]  # marks what a GPU must send ba
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 _IN_TURN = """
-def run(all_scratch, all_blocks, {arguments}):
-    for one_block in range(all_blocks):
+def run(all_scratch, first_block, end_block, {arguments}):
+    for one_block in range(first_block, end_block):
         body(one_block, all_scratch, {arguments})
 """
 
@@ -65,7 +65,7 @@ def implements(operation: Callable[..., Any], owner: type) -> Callable[[Function
     return register
 
 
-def entry(function: Function) -> Function:
+def _entry(function: Function) -> Function:
     """Compile `function` on its first call from Python, cache it, and run it without the GIL."""
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
@@ -94,7 +94,7 @@ class PerBlock:
         self.outputs = [
             i for i, p in enumerate(self.parameters) if get_origin(p.annotation) is Annotated
         ]
-        self.compiled = entry(self.driver(_IN_TURN, body=merged(function)))
+        self.compiled = _entry(self.driver(_IN_TURN, body=merged(function)))
 
     def driver(self, template: str, **names: Any) -> Callable[..., None]:
         """The function `run` of a `template`, with this function's arguments written into it.
@@ -112,7 +112,7 @@ class PerBlock:
 
     def __call__(self, blocks: int, *arguments: Any) -> None:
         if elsewhere.launch is None:
-            with_scratch(self.compiled, blocks, *arguments)
+            with_scratch(self.compiled, 0, blocks, *arguments)
         else:
             elsewhere.launch(self, blocks, arguments)
 

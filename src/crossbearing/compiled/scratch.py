@@ -74,7 +74,7 @@ complexes = _cutter(types.complex128, 16)
 integers = _cutter(types.int64, 8)
 
 
-def _aligned(doubles: int) -> Scratch:
+def aligned(doubles: int) -> Scratch:
     memory = np.empty(doubles + WIDTH)
     first = -memory.ctypes.data % ALIGNMENT // 8
     return memory[first : first + doubles]
@@ -82,7 +82,7 @@ def _aligned(doubles: int) -> Scratch:
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.scratch = _aligned(1 << 20)  # pages that no kernel touches cost nothing
+        self.scratch = aligned(1 << 20)  # pages that no kernel touches cost nothing
 
 
 _own = _PerThread()
@@ -95,4 +95,4 @@ def with_scratch(function: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return function(scratch, *arguments)
         except MemoryError:
-            scratch = _aligned(4 * len(scratch))
+            scratch = aligned(4 * len(scratch))

@@ -26,6 +26,10 @@ def _cuda() -> Any:
     return cuda
 
 
+def is_on_gpu(values: Any) -> bool:
+    return hasattr(values, "__cuda_array_interface__")
+
+
 def in_place(values: Any, device: str) -> Any:
     """A view of an array that is already on the GPU, such as CuPy's or PyTorch's."""
     if device != "cuda":

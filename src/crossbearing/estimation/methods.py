@@ -12,6 +12,7 @@ from crossbearing.estimation import baselines, paper
 from crossbearing.estimation.assessment import COUNT, Fit
 from crossbearing.estimation.batches import merge
 from crossbearing.estimation.counting import count_and_search
+from crossbearing.estimation.devices import on_host
 from crossbearing.estimation.maximum_likelihood import search
 from crossbearing.estimation.problem import Data, Problem
 from crossbearing.estimation.sensors import robust_search
@@ -62,6 +63,6 @@ def fit_blocks(problem: Problem, statistics: Statistics, data: Data) -> Fit:
     parts = [(np.arange(len(counts)), counted)]
     for count in np.unique(counts[counts > 0]).tolist():
         rows = np.flatnonzero(counts == count)
-        chosen = None if data is None else data[rows]
+        chosen = None if data is None else on_host(data)[rows]
         parts.append((rows, method.run(problem, statistics.take(rows), chosen, count)))
     return merge(parts, len(counts))

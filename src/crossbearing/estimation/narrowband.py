@@ -11,6 +11,7 @@ from crossbearing.errors import InputError, whole_number
 from crossbearing.estimation import statistics
 from crossbearing.estimation.assessment import Fit
 from crossbearing.estimation.batches import merge
+from crossbearing.estimation.devices import in_chunks, on_host
 from crossbearing.estimation.methods import WITH_SIGNAL_MODELS, fit_blocks
 from crossbearing.estimation.problem import Problem
 from crossbearing.estimation.report import report
@@ -79,6 +80,8 @@ def estimate(
     threads : int, optional
         For a batch. By default, one a processor.
     device : {"cpu", "cuda"}
+        "cuda" runs "sml", "dml", "ce-ppml" or "ce-ml" on an NVIDIA GPU, and takes data that are
+        already there without a copy.
     constellation : str or array_like, optional
         "bpsk", "qpsk", "8psk", "16qam" or the points themselves, which every source sends, one
         symbol a snapshot. The result then has each source's `gain` and `symbols`.
@@ -100,29 +103,13 @@ def estimate(
     InputError
         For input that cannot be used. In a batch, a bad block gets NaN and a status instead.
     """
-    blocks = blocks_of(data, array, "data", "snapshots")
+    blocks = blocks_of(data, array, "data", "snapshots", device)
     problem = _posed(
-        (
-            array,
-            sources,
-            blocks.shape[-1],
-            method,
-            azimuth_deg,
-            elevation_deg,
-            frequency,
-            speed,
-            seed,
-        ),
-        forward_backward=forward_backward,
-        subarray=subarray,
-        search=search,
-        history=history,
+        (array, sources, blocks.shape[-1], method, azimuth_deg, elevation_deg, frequency, speed),
+        (seed, forward_backward, subarray, search, history),
+        (constellation, gain, carrier_offset),
+        spread,
     )
-    if constellation is not None or gain is not None or carrier_offset is not False:
-        problem = with_constellation(problem, array, constellation, gain, carrier_offset)
-    if spread is not None:
-        sector = azimuth_deg, elevation_deg
-        problem = with_scattering(problem, array.in_wavelengths(frequency, speed), sector, spread)
     return _run(problem, blocks, "data", calibration, threads, device)
 
 
@@ -155,31 +142,36 @@ def estimate_covariance(
     `snapshots` is N, the number of independent samples behind it. Without that, `sources` must be
     given and the standard errors are NaN.
     """
-    blocks = blocks_of(covariance, array, "covariance", "sensors")
+    blocks = blocks_of(covariance, array, "covariance", "sensors", device)
     problem = _posed(
-        (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed, seed),
-        forward_backward=forward_backward,
-        subarray=subarray,
-        search=search,
-        history=history,
+        (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed),
+        (seed, forward_backward, subarray, search, history),
+        (constellation, gain, carrier_offset),
+        spread,
     )
-    if constellation is not None or gain is not None or carrier_offset is not False:
-        problem = with_constellation(problem, array, constellation, gain, carrier_offset)
     if WITH_SIGNAL_MODELS[problem.method].needs_snapshots:
         raise InputError(
             f"{problem.method} detects symbols, so it needs snapshots, not a covariance"
         )
-    if spread is not None:
-        sector = azimuth_deg, elevation_deg
-        problem = with_scattering(problem, array.in_wavelengths(frequency, speed), sector, spread)
     return _run(problem, blocks, "covariance", calibration, threads, device)
 
 
-def _posed(common: tuple[Any, ...], **options: Any) -> Problem:
+def _posed(
+    scene: tuple[Any, ...], tuning: tuple[Any, ...], symbols: tuple[Any, ...], spread: str | None
+) -> Problem:
+    """`scene` and `tuning` are the arguments of `pose`, and the rest choose a signal model."""
     try:
-        return pose(*common, **options)
+        problem = pose(*scene, *tuning)
     except TypeError:  # a list or an array among them cannot be a key of the cache
-        return pose.__wrapped__(*common, **options)
+        problem = pose.__wrapped__(*scene, *tuning)
+    array, *_, azimuth_deg, elevation_deg, frequency, speed = scene
+    constellation, gain, carrier_offset = symbols
+    if constellation is not None or gain is not None or carrier_offset is not False:
+        problem = with_constellation(problem, array, constellation, gain, carrier_offset)
+    if spread is not None:
+        sector = azimuth_deg, elevation_deg
+        problem = with_scattering(problem, array.in_wavelengths(frequency, speed), sector, spread)
+    return problem
 
 
 def _run(
@@ -196,25 +188,25 @@ def _run(
     gains = None if calibration is None else gains_of(calibration, sensors)
     if threads is not None:
         threads = whole_number("threads", threads, 1, 4096)
-    if device != "cpu":
-        raise InputError(f'device must be "cpu", not {device!r}')
 
     def work(span: slice) -> tuple[slice, Fit]:
         data = blocks[span]
         found = statistics.of_snapshots(data) if name == "data" else statistics.of_covariance(data)
         if not batch and found.scale[0] == 0:
-            raise refuse_block(values, name)
+            raise refuse_block(on_host(values), name)
         if gains is not None:
             found = statistics.calibrated(found, gains)
-            data = data / gains[:, None] if method.needs_snapshots else data
+            data = on_host(data) / gains[:, None] if method.needs_snapshots else data
         return span, fit_blocks(problem, found, data if method.needs_snapshots else None)
 
-    if len(blocks) == 1:
-        fit = work(slice(None))[1]
+    if device != "cpu":
+        parts = in_chunks(work, blocks, problem, device)
+    elif len(blocks) == 1:
+        parts = [work(slice(None))]
     else:
         count = problem.sources or 4
         scan = len(problem.chart.grid.neighbours) * sensors * (sensors + 8 * count**2)
         seconds = method.effort * (3e-6 + 2e-10 * scan) + 1e-10 * sensors**2 * columns
         parts = in_spans(work, len(blocks), seconds, threads)
-        fit = parts[0][1] if len(parts) == 1 else merge(parts, len(blocks))
+    fit = parts[0][1] if len(parts) == 1 else merge(parts, len(blocks))
     return report(fit, batch, problem.method, problem.chart.symmetry)

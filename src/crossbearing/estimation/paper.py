@@ -65,7 +65,8 @@ def run_ce_ml(problem: Problem, statistics: Statistics, data: Data, sources: int
         blocks, as_complex(data), statistics.scale, order, _plan(problem, spacing), *state, noise
     )
     sines, symbols = state.mean[..., 0], np.where(state.probability > 0.5, 1.0, -1.0)
-    variances = noise[:, None] * _known_symbol_bound(spacing * np.arange(sensors), sines, symbols)
+    offsets = spacing * np.arange(sensors, dtype=np.float64)
+    variances = noise[:, None] * _known_symbol_bound(offsets, sines, symbols)
     fit = assess(problem, statistics, as_points(sines), state.progress, variances=variances)
     symbols = np.take_along_axis(symbols, fit.table[:, ORIGIN, :, None].astype(np.intp), axis=1)
     symbols[statistics.scale == 0] = np.nan

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from crossbearing.arrays.chart import chart, span_of
 from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError, positive_number, whole_number
+from crossbearing.estimation.devices import in_place, is_on_gpu
 from crossbearing.estimation.methods import TABLE
 from crossbearing.estimation.problem import NOMINAL_SNAPSHOTS, Problem
 from crossbearing.limits import MAX_SOURCES
@@ -17,16 +18,13 @@ from crossbearing.search.cross_entropy import CrossEntropy
 _MOST_SAMPLES, _MOST_ITERATIONS = 1_000_000, 100_000
 
 
-def blocks_of(values: ArrayLike, array: Array, name: str, columns: str) -> NDArray[Any]:
+def blocks_of(
+    values: ArrayLike, array: Array, name: str, columns: str, device: str = "cpu"
+) -> NDArray[Any]:
     """`values` as numbers shaped ``(..., sensors, columns)``."""
     if not isinstance(array, Array):
         raise InputError("array must come from ula, uca, ura or Array(positions)")
-    try:
-        blocks = np.asarray(values)
-    except ValueError:
-        raise InputError(
-            f"{name} must be a rectangular array, but its rows differ in length"
-        ) from None
+    blocks = in_place(values, device) if is_on_gpu(values) else _rectangular(values, name)
     if blocks.dtype.kind not in "cfiu":
         raise InputError(f"{name} must hold numbers, not {blocks.dtype}")
     shape, sensors = blocks.shape, array.sensors
@@ -42,6 +40,13 @@ def blocks_of(values: ArrayLike, array: Array, name: str, columns: str) -> NDArr
     if blocks.size == 0:
         raise InputError(f"{name} is empty: its shape is {shape}")
     return blocks
+
+
+def _rectangular(values: ArrayLike, name: str) -> NDArray[Any]:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} must be rectangular, but its rows differ in length") from None
 
 
 def refuse_block(block: NDArray[Any], name: str) -> InputError:
@@ -85,15 +90,21 @@ def pose(
     frequency: float | None = None,
     speed: float | None = None,
     seed: int = 0,
-    **options: Any,
+    forward_backward: bool = False,
+    subarray: int | None = None,
+    search: CrossEntropy | None = None,
+    history: bool = False,
 ) -> Problem:
-    """The checked problem. `options` are those that only some methods take."""
+    """The checked problem."""
     if method not in TABLE:
         raise InputError(f"method must be one of {', '.join(TABLE)}, not {method!r}")
-    options = {
-        name: value for name, value in options.items() if value is not None and value is not False
+    given = {
+        "forward_backward": forward_backward,
+        "subarray": subarray is not None,
+        "search": search is not None,
+        "history": history,
     }
-    for name in options.keys() - TABLE[method].options:
+    for name in filter(given.get, given.keys() - TABLE[method].options):
         takers = ", ".join(other for other, row in TABLE.items() if name in row.options)
         raise InputError(f"{name} does not apply to the method {method}; it is for {takers}")
     if sources is not None:
@@ -113,10 +124,10 @@ def pose(
         if snapshots is None
         else max(positive_number("snapshots", snapshots), 1.0),
         snapshots_known=snapshots is not None,
-        forward_backward=bool(options.get("forward_backward")),
-        subarray=options.get("subarray"),
-        search=_checked(options.get("search", CrossEntropy())),
-        history=bool(options.get("history")),
+        forward_backward=bool(forward_backward),
+        subarray=subarray,
+        search=_checked(CrossEntropy() if search is None else search),
+        history=bool(history),
         seed=whole_number("seed", seed, 0, 2**63 - 1),
         equal_weights=np.ones((1, array.sensors)),
     )
