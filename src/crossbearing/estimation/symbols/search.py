@@ -176,7 +176,8 @@ def _alternatives(search: _Search, rows: Integers, rng: np.random.Generator) -> 
 
 def _pool(search: _Search) -> int:
     """Short blocks have poorer lines and cost less, so more carriers are tried."""
-    return _POOL * (min(FIRST_STAGE // search.blocks.length, 16) if search.signals.drifts else 1)
+    more = FIRST_STAGE // search.blocks.length if search.signals.drifts else 1
+    return _POOL * min(max(more, 1), 16)
 
 
 def _with_fresh_carriers(search: _Search, rows: Integers, rng: np.random.Generator) -> Floats:
