@@ -16,7 +16,7 @@ from crossbearing.errors import InputError
 
 _STRIDED = """
 def run(all_scratch, finished, {arguments}):
-    thread = grid(1)
+    thread = own_index(1)
     if thread < len(all_scratch):
         for one_block in range(thread, len(finished), len(all_scratch)):
             body(one_block, all_scratch[thread], {arguments})
@@ -33,7 +33,7 @@ def free_bytes() -> float:
 
 def driver(blockwise: PerBlock) -> Callable[..., None]:
     """The Python source of the GPU kernel for one `PerBlock` function."""
-    return blockwise.driver(_STRIDED, body=kernel(blockwise.function), grid=cuda.grid)
+    return blockwise.driver(_STRIDED, body=kernel(blockwise.function), own_index=cuda.grid)
 
 
 @functools.cache

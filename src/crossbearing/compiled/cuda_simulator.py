@@ -22,7 +22,7 @@ def simulated(blockwise: PerBlock, template: str) -> Callable[..., None]:
         blockwise.compiled(aligned(len(scratch)), block, block + 1, *memory)
 
     # The simulator replaces this module's `cuda` for the length of a launch.
-    run = blockwise.driver(template, body=body, grid=lambda axes: cuda.grid(axes))
+    run = blockwise.driver(template, body=body, own_index=lambda axes: cuda.grid(axes))
 
     def thread(*arguments: Any) -> None:
         with contextlib.suppress(MemoryError):  # on a GPU an exception only ends its thread

@@ -182,7 +182,8 @@ def _run(
     threads: int | None,
     device: str,
 ) -> Estimate:
-    batch, (sensors, columns) = values.shape[:-2], values.shape[-2:]
+    shape = tuple(values.shape)
+    batch, (sensors, columns) = shape[:-2], shape[-2:]
     blocks = values.reshape(-1, sensors, columns)
     method = WITH_SIGNAL_MODELS[problem.method]
     gains = None if calibration is None else gains_of(calibration, sensors)

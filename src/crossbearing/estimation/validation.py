@@ -27,7 +27,7 @@ def blocks_of(
     blocks = in_place(values, device) if is_on_gpu(values) else _rectangular(values, name)
     if blocks.dtype.kind not in "cfiu":
         raise InputError(f"{name} must hold numbers, not {blocks.dtype}")
-    shape, sensors = blocks.shape, array.sensors
+    shape, sensors = tuple(blocks.shape), array.sensors
     if len(shape) < 2 or shape[-2] != sensors or (columns == "sensors" and shape[-1] != sensors):
         mend = "check the array against the channels"
         if shape[-1:] == (sensors,) and columns != "sensors":
