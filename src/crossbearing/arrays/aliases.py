@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.region import LINE, SPHERE
-from crossbearing.compiled.jit import kernel
+from crossbearing.compiled.jit import PerBlock, kernel
+from crossbearing.compiled.scratch import Scratch, reals
 
 Floats = NDArray[np.float64]
 Triple = tuple[float, float, float]
@@ -15,7 +16,7 @@ Triple = tuple[float, float, float]
 PHASE_TOLERANCE = 2e-3  # turns; positions typed with a few digits keep their symmetries
 _EDGE_DEG = 1e-5
 _ON_THE_SPHERE = 1e-6
-_DISTINCT = 1e-4  # radians between two images worth listing
+_DISTINCT = 2e-3  # radians between two images worth listing
 _MOST_SHIFTS = 1_000_000
 
 
@@ -128,15 +129,36 @@ def others(symmetry: Symmetry, azimuth_deg: Floats, elevation_deg: Floats) -> Fl
         azimuth, elevation = elevation if fixed_azimuth else azimuth, 0 * elevation
     level = np.cos(elevation)
     vectors = np.stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], -1)
-    found = []
-    for towards in vectors.tolist():
-        seen = [towards]
-        for index in range(2 * len(symmetry.shifts) if math.isfinite(towards[0]) else 0):
-            exists, image = alias(symmetry, towards, index)
-            if exists and all(math.dist(image, known) > _DISTINCT for known in seen):
-                seen.append(image)
-        found.append(sorted(to_degrees(symmetry, image) for image in seen[1:]))
-    table = np.full((len(found), max(map(len, found), default=0), 2), np.nan)
-    for row, images in zip(table, found, strict=True):
-        row[: len(images)] = np.reshape(images, (-1, 2))
-    return np.moveaxis(table, -1, 0).reshape(2, *azimuth_deg.shape, table.shape[1])
+    counts = np.empty(len(vectors), np.int64)
+    _list_images(len(vectors), symmetry, vectors, np.empty((2, len(vectors), 0)), counts)
+    table = np.full((2, len(vectors), counts.max(initial=0)), np.nan)
+    _list_images(len(vectors), symmetry, vectors, table, counts)
+    table = np.take_along_axis(table, np.lexsort(table[::-1])[None], -1)
+    return table.reshape(2, *azimuth_deg.shape, table.shape[-1])
+
+
+@PerBlock
+def _list_images(
+    source: int,
+    scratch: Scratch,
+    symmetry: Symmetry,
+    vectors: Floats,
+    table: Floats,
+    counts: NDArray[np.int64],
+) -> None:
+    """Count a vector's distinct images, and write as many as the table has room for."""
+    seen, scratch = reals(scratch, (1 + 2 * len(symmetry.shifts), 3))
+    towards = vectors[source, 0], vectors[source, 1], vectors[source, 2]
+    seen[0, 0], seen[0, 1], seen[0, 2] = towards
+    count = 0
+    for index in range(2 * len(symmetry.shifts)):
+        new, (x, y, z) = alias(symmetry, towards, index)
+        for k in range(count + 1 if new else 0):
+            apart = (x - seen[k, 0]) ** 2 + (y - seen[k, 1]) ** 2 + (z - seen[k, 2]) ** 2
+            new &= apart > _DISTINCT**2
+        if new:
+            if count < table.shape[2]:
+                table[0, source, count], table[1, source, count] = to_degrees(symmetry, (x, y, z))
+            count += 1
+            seen[count, 0], seen[count, 1], seen[count, 2] = x, y, z
+    counts[source] = count
