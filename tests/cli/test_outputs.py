@@ -169,9 +169,11 @@ def test_many_blocks_are_drawn_against_time(estimate, figures):
 
 
 def test_a_long_track_is_thinned_evenly():
-    track, common = Track(), {"file": "a", "method": "sml", "status": "ok", "time_s": None}
-    records = [common | {"block": at, "sources": [{"azimuth_deg": 1.0}]} for at in range(50_000)]
-    track.add(Results(records, (), False))
+    track = Track()
+    common = {"file": "a", "method": "sml", "status": "ok", "time_s": None, "count": 1}
+    for blocks in np.arange(50_000).reshape(-1, 625).tolist():
+        of_block = {name: [value] * 625 for name, value in common.items()} | {"block": blocks}
+        track.add(Results(of_block, {"azimuth_deg": [1.0] * 625}, False))
     assert track.plot().axes[0].lines[0].get_xdata().tolist() == list(range(0, 50_000, 4))
 
 

@@ -47,6 +47,7 @@ def test_bad_specs(spec):
         "\ufeffRoof, 2024\r\n\r\nY;X;\r\n0;0,5;\r\n0,25;0;\r\n;;\r\n0;-0,5;\r\n-1,25;0;\r\n",
         "Gerät\nx [cm]\ty [cm]\n50\t0\n0\t25\n-50\t0\n0\t-125\n".encode("cp1252"),
         "x (mm) y (mm)\n500 0\n0 250\n-500 0\n0 -1,250.0\n",
+        "x (mm);y (mm)\n500;0\n0;250\n-500;0\n0;-1 250\n",
         "Positions in mm\n500,0\n0,250\n-500,0\n0,-1250\n",
         "x,y,z\ncm,cm,-\n50,0,\n0,25,\n-50,0,\n0,-125,\n",
         "x,y\n50 cm,0 mm\n0 cm,250 mm\n-50 cm,0 mm\n0 cm,-1250 mm\n",
@@ -88,6 +89,7 @@ def test_any_separator_decimal_mark_and_column_order(tmp_path_factory, positions
         ("x,y\n0,0\n1,one\n", "line 3: 'one'"),
         ("x,y\n0,5,1,5\n1,5,2,5\n", "semicolons"),
         ("x;y\n0.5;0\n1,250;0\n", "line 3: '1,250'"),
+        ('x (mm),y (mm)\n750,0\n"1,250",0\n', "line 3: '1,250'"),
         ("lat,lon\n52.1,6.3\n52.2,6.4\n", "name its columns"),
         ("x (yd),y (yd)\n0,0\n1,1\n", "unit"),
         ("1,0.5,0\n2,0,0.5\n3,1,1\n", "add a header"),
@@ -96,7 +98,7 @@ def test_any_separator_decimal_mark_and_column_order(tmp_path_factory, positions
         ("x,y\n", "no positions"),
         ("x,y\n" + "0,1\n1,0\n" * 2500, "4,096"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, cause):
     with pytest.raises(cb.InputError, match=cause):

@@ -84,20 +84,16 @@ class Calibration:
                 stored = json.loads(file.read(MAX_FILE_BYTES))
             if stored["format"] != FORMAT:
                 raise ValueError(f"its format is {stored['format']!r}")
-            if stored["version"] != VERSION:
-                raise InputError(
-                    f"{path} is a calibration of version {stored['version']}; upgrade crossbearing"
-                )
+            if int(stored["version"]) != VERSION:
+                raise ValueError(f"its version is {stored['version']}; upgrade crossbearing")
             rows = stored["channels"]
             gain_db, phase_deg = np.array([[r["gain_db"], r["phase_deg"]] for r in rows], float).T
             gains = 10 ** (gain_db / 20) * np.exp(1j * np.radians(phase_deg))
             return cls(gains, stored.get("frequency_hz"), tuple(row["channel"] for row in rows))
-        except InputError:
-            raise
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, OverflowError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise InputError(
-                f"{path} is not a file from `crossbearing calibrate`: {cause}"
+                f"{path} is not a usable file from `crossbearing calibrate`: {cause}"
             ) from None
 
     def __str__(self) -> str:

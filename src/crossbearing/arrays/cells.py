@@ -52,16 +52,26 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
             yield reader.line_num, cells
 
 
-def refuse_mixed_decimals(cells: Iterable[tuple[int, str]], name: object) -> None:
-    """Beside decimal points, a comma in a number could be either kind of separator."""
-    comma, point = None, False
+def with_point(cell: str) -> str:
+    """A number's text with a decimal point, and without the marks that clearly group thousands."""
+    if re.fullmatch(r"[-+]?\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|( \d{3})+([.,]\d+)?)", cell):
+        cell = re.sub(r" |[.,](?=.*[.,])", "", cell)
+    return cell.replace(",", ".")
+
+
+def refuse_doubtful_commas(cells: Iterable[tuple[int, str]], name: object) -> None:
+    """Beside 0.5, or beside 750 alone, the comma of 1,250 could be either kind of separator."""
+    commas, point, whole = [], False, False
     for line, cell in cells:
-        if "." in cell and "," in cell:  # the last mark is the decimal one
-            cell = cell[max(cell.rfind("."), cell.rfind(",")) :]
-        point |= "." in cell
-        comma = comma or ((line, cell) if "," in cell else None)
-        if comma and point:
-            raise InputError(
-                f"{name}, line {comma[0]}: {comma[1]!r} has a comma though the table has decimal "
-                "points; write every number with a point and no thousands separator"
-            )
+        if cell.rfind(",") > cell.rfind("."):  # the last mark is the decimal one
+            commas.append((line, cell))
+        else:
+            point |= "." in cell
+            whole |= cell != "0"
+    grouped = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for _, cell in commas)
+    if commas and (point or (whole and grouped)):
+        line, cell = commas[0]
+        raise InputError(
+            f"{name}, line {line}: {cell!r} leaves in doubt which mark is the decimal one; "
+            "write every number with a point and no thousands separator"
+        )

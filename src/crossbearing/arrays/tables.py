@@ -7,7 +7,14 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.cells import COMMENT, Row, read_text, refuse_mixed_decimals, split_rows
+from crossbearing.arrays.cells import (
+    COMMENT,
+    Row,
+    read_text,
+    refuse_doubtful_commas,
+    split_rows,
+    with_point,
+)
 from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError
 
@@ -28,7 +35,7 @@ _AXES |= {"z": 2, "up": 2, "height": 2}
 _FILLERS = {"pos", "position", "coord", "coordinate", "offset", "axis", "location", "loc"}
 _SENSOR_WORDS = {"sensor", "element", "mic", "microphone", "antenna", "id", "index", "no", "number"}
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def read_positions(path: str | Path) -> Array:
@@ -61,9 +68,8 @@ def _without_asides(rows: list[Row]) -> list[Row]:
 
 
 def _number(cell: str) -> float | None:
-    if re.fullmatch(r"[-+]?\d{1,3}((,\d{3})+\.|(\.\d{3})+,|( \d{3})+[.,])\d+", cell):
-        cell = re.sub(r"[ .,](?=.*[.,])", "", cell)  # thousands separators, then a decimal mark
-    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+    cell = with_point(cell)
+    return float(cell) if _NUMBER.fullmatch(cell) else None
 
 
 def _measure(cell: str) -> float | None:
@@ -228,7 +234,7 @@ def _values(path: object, body: list[Row], columns: list[int]) -> NDArray[np.flo
         if _number(cell) is None:
             problem = f"{cell[:40]!r} is not a number" if cell else "a coordinate is missing"
             raise InputError(f"{path}, line {line}: {problem}")
-    refuse_mixed_decimals(cells, path)
+    refuse_doubtful_commas(cells, path)
     return np.array([_number(cell) for _, cell in cells], float).reshape(len(body), len(columns))
 
 

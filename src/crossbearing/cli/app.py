@@ -1,6 +1,7 @@
 """The list of commands, and the one place where an error becomes a line and an exit status."""
 
 import functools
+import gc
 import os
 import sys
 import warnings
@@ -51,7 +52,7 @@ for _command in (
     studies.sweep,
     studies.reproduce,
 ):
-    app.command()(_attended(_command))
+    app.command(short_help=(_command.__doc__ or "").partition("\n")[0])(_attended(_command))
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -71,4 +72,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Numba makes many objects that last, and the collector would walk them over and over.
+    gc.set_threshold(500_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -7,6 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from crossbearing.cli.console import say
+from crossbearing.cli.estimate import Outputs
+from crossbearing.cli.reading import Reading
 from crossbearing.errors import InputError
 
 AZIMUTH_DEG = (-35.0, 10.0, 17.0)
@@ -20,7 +22,7 @@ def demo(
     """Simulate a SigMF recording, estimate from it, and draw the result."""
     import crossbearing as cb
     from crossbearing.cli.fitting import Fitter
-    from crossbearing.cli.reporting import Outputs, report
+    from crossbearing.cli.reporting import report
 
     file, picture = output / "demo.sigmf-meta", output / "demo.png"
     ours = file.exists() and DESCRIPTION.encode() in file.read_bytes()
@@ -39,6 +41,5 @@ def demo(
     truth = ", ".join(f"{angle:g}°" for angle in AZIMUTH_DEG)
     say(f"wrote {file}: 8 antennas at 915 MHz, and echoes of one signal from {truth} at 5 dB SNR")
     say("running: crossbearing " + shlex.join(["estimate", str(file), "--plot", str(picture)]))
-    recording = cb.open_recording(file)
-    outputs = Outputs(plot=picture, truth_deg=AZIMUTH_DEG)
-    report(recording, recording.blocks(), Fitter(recording, {}), outputs)
+    selection = Reading([file]).open()
+    report(selection.blocks(), Fitter(selection, {}), Outputs(plot=picture), truth_deg=AZIMUTH_DEG)

@@ -1,151 +1,116 @@
 """The options of ``crossbearing estimate``."""
 
-from pathlib import Path
+from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from crossbearing.cli import options
+from crossbearing.cli.groups import with_groups
+from crossbearing.cli.options import (
+    File,
+    Real,
+    Text,
+    Whole,
+    block_size,
+    complex_list,
+    degrees,
+    number_or_pair,
+    option,
+)
+from crossbearing.cli.reading import Reading
 from crossbearing.estimation.names import METHODS
 
-Whole = int | None
+_SECTOR = "Search only LOW,HIGH, or fix it at one number."
+_CONSTELLATION = "Snapshots are symbols: bpsk, qpsk, 8psk, 16qam, or points such as 1,1j,-1."
+_GAIN = "Symbols: the known gain, such as 0.6+0.8j, or one a source."
+_HEADING = "The compass bearing of the array's +x axis; adds bearings."
+_BLOCK = "Estimate from every 4096 (samples), 0.5s or 20ms."
 
 
-def estimate(
-    files: options.Files,
-    array: options.ArraySpec = None,
-    sources: Annotated[Whole, Option(metavar="N", help="Default: count them.")] = None,
-    method: Annotated[str, Option(metavar="NAME", help=", ".join(METHODS) + ".")] = "sml",
-    azimuth: Annotated[
-        str | None, Option(metavar="DEG", help="Search only LOW,HIGH, or fix it at one number.")
-    ] = None,
-    elevation: Annotated[str | None, Option(metavar="DEG", help="Like --azimuth.")] = None,
-    frequency: options.Frequency = None,
-    speed: options.Speed = None,
-    calibration: Annotated[
-        Path | None, Option(metavar="FILE", help="From `crossbearing calibrate`.")
-    ] = None,
+def _pair(metavar: str, help: str, name: str) -> Any:
+    return option(metavar, help, name, parser=number_or_pair)
+
+
+@dataclass(frozen=True)
+class Outputs:
     form: Annotated[
         Literal["table", "csv", "json", "sigmf"] | None,
         Option("--format", help="Default: by the suffix of --output, or else a table."),
-    ] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Default: standard output.")
-    ] = None,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw the result as .png, .svg or .pdf.")
-    ] = None,
-    heading: Annotated[
-        float | None,
-        Option(metavar="DEG", help="The compass bearing of the array's +x axis; adds bearings."),
-    ] = None,
-    block: Annotated[
-        str | None, Option(metavar="SIZE", help="Estimate from every 4096 (samples), 0.5s or 20ms.")
-    ] = None,
-    offset: options.Offset = None,
-    bandwidth: options.Bandwidth = None,
-    channels: options.Channels = None,
-    variable: options.Variable = None,
-    sensor_axis: options.SensorAxis = None,
-    snapshot_axis: options.SnapshotAxis = None,
-    covariance: options.Covariance = False,
-    snapshots: options.Snapshots = None,
-    datatype: options.Datatype = None,
-    interleaved: options.Interleaved = None,
-    sample_rate: options.SampleRate = None,
-    band: Annotated[str | None, Option(metavar="LOW,HIGH", help="Sound: the band in Hz.")] = None,
-    frame: Annotated[Whole, Option(metavar="N", help="Sound: samples in a transform.")] = None,
-    constellation: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Snapshots are symbols: bpsk, qpsk, 8psk, 16qam or points."),
-    ] = None,
-    gain: Annotated[
-        str | None,
-        Option(metavar="LIST", help="Symbols: the known gain, such as 0.6+0.8j, or one a source."),
-    ] = None,
+    ] = None
+    output: Annotated[File, option("FILE", "Default: standard output.", "--output", "-o")] = None
+    plot: Annotated[File, option("FILE", "Draw the result as .png, .svg or .pdf.")] = None
+    heading: Annotated[Real, option("DEG", _HEADING, parser=degrees)] = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The estimators' keyword arguments, under the same names."""
+
+    sources: Annotated[Whole, option("N", "Default: count them.")] = None
+    method: Annotated[str, option("NAME", ", ".join(METHODS) + ".", parser=str.lower)] = "sml"
+    azimuth_deg: Annotated[Any, _pair("DEG", _SECTOR, "--azimuth")] = None
+    elevation_deg: Annotated[Any, _pair("DEG", "Like --azimuth.", "--elevation")] = None
+    seed: Annotated[int, option("N", "The same seed gives the same result.")] = 0
+    threads: Annotated[Whole, option("N", "Default: one a processor.")] = None
+    device: Annotated[str, option("NAME", "cpu or cuda.")] = "cpu"
+    band_hz: Annotated[Any, _pair("LOW,HIGH", "Sound: the band in Hz.", "--band")] = None
+    frame: Annotated[Whole, option("N", "Sound: samples in a transform.")] = None
+    spread: Annotated[Text, option("SHAPE", "Scattered sources: gaussian or uniform.")] = None
+    constellation: Annotated[Text, option("NAME", _CONSTELLATION)] = None
+    gain: Annotated[Any, option("LIST", _GAIN, parser=complex_list)] = None
     carrier_offset: Annotated[
         bool, Option("--carrier-offset", help="Symbols: also estimate a small carrier offset.")
-    ] = False,
-    spread: Annotated[
-        str | None, Option(metavar="SHAPE", help="Scattered sources: gaussian or uniform.")
-    ] = None,
+    ] = False
     forward_backward: Annotated[
         bool, Option("--forward-backward", help="Baselines: forward-backward averaging.")
-    ] = False,
-    subarray: Annotated[
-        Whole, Option(metavar="N", help="Baselines: smooth over subarrays of N sensors.")
-    ] = None,
-    samples: Annotated[Whole, Option(metavar="U", help="ce-ml, ce-ppml: samples a round.")] = None,
-    quantile: Annotated[float | None, Option(metavar="RHO", help="Their elite share.")] = None,
-    smoothing: Annotated[float | None, Option(metavar="ALPHA", help="Their smoothing.")] = None,
-    tolerance: Annotated[
-        float | None, Option(metavar="ETA", help="ce-ml, ce-ppml, iqml: when to stop.")
-    ] = None,
-    max_iterations: Annotated[Whole, Option(metavar="N", help="Their iteration limit.")] = None,
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same result.")] = 0,
-    threads: Annotated[Whole, Option(metavar="N", help="Default: one a processor.")] = None,
-    device: Annotated[str, Option(metavar="NAME", help="cpu or cuda.")] = "cpu",
+    ] = False
+    subarray: Annotated[Whole, option("N", "Baselines: smooth over subarrays of N sensors.")] = None
+
+
+@dataclass(frozen=True)
+class Search:
+    """The fields of `CrossEntropy`."""
+
+    samples: Annotated[Whole, option("U", "ce-ml, ce-ppml: samples a round.")] = None
+    quantile: Annotated[Real, option("RHO", "Their elite share.")] = None
+    smoothing: Annotated[Real, option("ALPHA", "Their smoothing.")] = None
+    tolerance: Annotated[Real, option("ETA", "ce-ml, ce-ppml, iqml: when to stop.")] = None
+    max_iterations: Annotated[Whole, option("N", "Their iteration limit.")] = None
+
+
+@with_groups
+def estimate(
+    *,
+    reading: Reading,
+    block: Annotated[Any, option("SIZE", _BLOCK, parser=block_size)] = None,
+    calibration: Annotated[File, option("FILE", "From `crossbearing calibrate`.")] = None,
+    outputs: Outputs,
+    settings: Settings,
+    search: Search,
 ) -> None:
     """Find the directions of the sources in a recording.
 
     Azimuth runs counter-clockwise from +x, which is broadside for ula, and elevation up from the
     x-y plane. Results go to standard output, and remarks to standard error.
     """
-    from crossbearing.arrays.spec import parse_array
-    from crossbearing.cli.fitting import Fitter, load_calibration, selected
-    from crossbearing.cli.reporting import Outputs, report
-    from crossbearing.recordings.opening import open_recording
-    from crossbearing.search.cross_entropy import CrossEntropy
+    import crossbearing as cb
+    from crossbearing.cli.fitting import Fitter
+    from crossbearing.cli.reporting import check_outputs, report
 
-    recording = open_recording(
-        files,
-        None if array is None else parse_array(array),
-        channels=options.channel_list(channels),
-        frequency=frequency,
-        sample_rate=sample_rate,
-        variable=variable,
-        sensor_axis=sensor_axis,
-        snapshot_axis=snapshot_axis,
-        covariance=covariance,
-        datatype=datatype,
-        interleaved=interleaved,
-    )
-    search = _given(
-        samples=samples,
-        quantile=quantile,
-        smoothing=smoothing,
-        tolerance=tolerance,
-        max_iterations=max_iterations,
-    )
-    settings = _given(
-        sources=sources,
-        method=None if method.lower() == "sml" else method.lower(),
-        azimuth_deg=options.number_or_pair("--azimuth", azimuth),
-        elevation_deg=options.number_or_pair("--elevation", elevation),
-        speed=speed,
-        calibration=calibration and load_calibration(calibration, recording),
-        snapshots=snapshots,
-        band_hz=options.number_or_pair("--band", band),
-        frame=frame,
-        constellation=constellation,
-        gain=options.complex_list("--gain", gain),
-        carrier_offset=carrier_offset,
-        spread=spread,
-        forward_backward=forward_backward,
-        subarray=subarray,
-        search=CrossEntropy(**search) if search else None,
-        seed=seed,
-        threads=threads,
-        device=None if device == "cpu" else device,
-    )
-    length, seconds = options.block_size(block)
-    blocks = selected(recording, recording.blocks(length, seconds=seconds), offset, bandwidth)
-    also_read = tuple(Path(name) for name in (array, calibration) if name)
-    outputs = Outputs(form, output, plot, heading, bandwidth, also_read)
-    report(recording, blocks, Fitter(recording, settings), outputs)
+    selection = reading.open()
+    check_outputs(outputs, [*selection.inputs, *([calibration] if calibration else [])])
+    given = _changed(settings)
+    if reading.snapshots is not None:
+        given["snapshots"] = reading.snapshots
+    if calibration:
+        channels = selection.recording.channels
+        given["calibration"] = cb.Calibration.load(calibration).of_channels(channels)
+    if search != Search():
+        given["search"] = cb.CrossEntropy(**_changed(search))
+    report(selection.blocks(**block or {}), Fitter(selection, given), outputs)
 
 
-def _given(**values: Any) -> dict[str, Any]:
-    return {
-        name: value for name, value in values.items() if value is not None and value is not False
-    }
+def _changed(group: Settings | Search) -> dict[str, Any]:
+    """Only these are passed on, since not every estimator takes every option."""
+    values = vars(group)
+    return {f.name: values[f.name] for f in fields(group) if values[f.name] != f.default}

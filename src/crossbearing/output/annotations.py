@@ -2,19 +2,18 @@
 
 import json
 from collections import deque
-from typing import Any
 
-from crossbearing.arrays.compass import Attitude, bearing_deg
 from crossbearing.output.records import Record, Results
+from crossbearing.output.text import Format
 from crossbearing.recordings.sigmf_writer import SPATIAL
 
 _UNDESCRIBED: Record = {
-    "global": {"core:datatype": "cf32_le", "core:version": "1.2.0"},
+    "global": {"core:datatype": "cf32_le"},
     "captures": [{"core:sample_start": 0}],
 }
 
 
-class Annotations:
+class Annotations(Format):
     """A copy of the recording's own `metadata`, if it has any, with the results added."""
 
     def __init__(self, metadata: Record | None, channels: int, bandwidth_hz: float | None) -> None:
@@ -26,43 +25,40 @@ class Annotations:
         if "core:dataset" not in header:
             header["core:metadata_only"] = True
         opening = json.dumps({"global": header, "captures": metadata.get("captures", [])}, indent=2)
-        self._next = opening.removesuffix("\n}") + ',\n  "annotations": [\n    '
+        self._opening = opening.removesuffix("\n}") + ',\n  "annotations": ['
+        self._comma = ""
         self._earlier = deque(metadata.get("annotations", []))
         self._bandwidth_hz = bandwidth_hz
-        self._began = False
 
     def text(self, results: Results) -> str:
         entries = []
-        for record in results.records:
+        for record in results.records():
             while self._earlier and self._earlier[0].get("core:sample_start", 0) <= record["start"]:
                 entries.append(self._earlier.popleft())
             entries += [self._annotation(record, source) for source in record["sources"]]
-        return self._joined(entries)
+        return self._listed(entries)
 
     def ending(self) -> str:
-        return (
-            self._joined(list(self._earlier)) + ("" if self._began else self._next) + "\n  ]\n}\n"
-        )
+        return self._listed(list(self._earlier)) + "\n  ]\n}\n"
 
-    def _joined(self, entries: list[Record]) -> str:
-        if not entries:
-            return ""
-        before, self._next, self._began = self._next, ",\n    ", True
-        return before + self._next.join(map(json.dumps, entries))
+    def _listed(self, entries: list[Record]) -> str:
+        parts, self._opening = [self._opening], ""
+        for entry in entries:
+            parts.append(f"{self._comma}\n    {json.dumps(entry)}")
+            self._comma = ","
+        return "".join(parts)
 
     def _annotation(self, record: Record, source: Record) -> Record:
-        bearing = {  # SigMF's azimuth runs clockwise from the boresight
-            "azimuth": float(bearing_deg(source["azimuth_deg"], 0, Attitude(0))),
+        bearing = {
+            "azimuth": _clockwise(source["azimuth_deg"]),
             "elevation": source["elevation_deg"],
             "az_error": source["azimuth_std_deg"],
             "el_error": source["elevation_std_deg"],
         }
         comment = f"{record['method']}: {record['status']}; errors are standard deviations"
-        if aliases := source["alias_azimuth_deg"]:
-            clockwise = bearing_deg(aliases, 0, Attitude(0))
-            pairs = zip(clockwise, source["alias_elevation_deg"], strict=True)
-            comment += "; fits equally: " + " ".join(f"({az:.2f}, {el:.2f})" for az, el in pairs)
-        annotation: dict[str, Any] = {
+        for az, el in zip(source["alias_azimuth_deg"], source["alias_elevation_deg"], strict=True):
+            comment += f"; ({_clockwise(az):.2f}, {el:z.2f}) fits equally"
+        annotation = {
             "core:sample_start": record["start"],
             "core:sample_count": record["length"],
             "core:generator": "crossbearing",
@@ -73,3 +69,8 @@ class Annotations:
             annotation["core:freq_lower_edge"] = record["frequency_hz"] - self._bandwidth_hz / 2
             annotation["core:freq_upper_edge"] = record["frequency_hz"] + self._bandwidth_hz / 2
         return annotation
+
+
+def _clockwise(azimuth_deg: float) -> float:
+    """SigMF's azimuth, in [0, 360) from the boresight."""
+    return -azimuth_deg % 360 % 360  # the first remainder can round up to 360

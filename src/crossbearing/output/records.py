@@ -1,8 +1,9 @@
-"""A batch's results as plain values, one record a block. Every output is written from these."""
+"""A batch's results as columns of plain values. Every output is written from these."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,63 +19,89 @@ VERSION = 1
 """Of the JSON and CSV formats. Fields may be added within a version, but none changes meaning."""
 
 _OF_BLOCK = ("status", "count", "iterations", "noise_power", "explained", "sensor_noise")
-_OF_SOURCE = ("azimuth_deg", "elevation_deg", "azimuth_std_deg", "elevation_std_deg", "power")
-_OPTIONAL = ("spread_deg", "spread_std_deg", "gain", "carrier_offset", "symbols")
-_ALIASES = ("alias_azimuth_deg", "alias_elevation_deg", "alias_bearing_deg")
+_OF_SOURCE = (
+    *("azimuth_deg", "elevation_deg", "azimuth_std_deg", "elevation_std_deg", "power"),
+    *("spread_deg", "spread_std_deg", "gain", "carrier_offset", "symbols"),
+    *("alias_azimuth_deg", "alias_elevation_deg"),
+)
 
 Record = dict[str, Any]
+Columns = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
 class Results:
-    records: list[Record]
-    source_fields: tuple[str, ...]
-    """The keys that a source has."""
+    """None stands for what is unknown or not finite, and [real, imaginary] for a complex number."""
+
+    of_block: Columns
+    of_source: Columns
+    """The first block's sources, then the next one's."""
     elevation_matters: bool
 
+    def records(self) -> list[Record]:
+        """One a block, each with its list of ``sources``."""
+        records, sources = _transposed(self.of_block), iter(_transposed(self.of_source))
+        for record in records:
+            record["sources"] = list(islice(sources, record["count"]))
+        return records
 
-def results(
+    def by_row(self, field: str, show: Callable[[Any], str], blank: str = "") -> list[str]:
+        """A field as text, with a row for each source and for each block that has none."""
+        block_of_row, source_of_row = self._rows
+        if field in self.of_block:
+            values, rows = self.of_block[field], block_of_row
+        elif field in self.of_source:
+            values, rows = [*self.of_source[field], None], source_of_row
+        else:
+            return [blank] * len(block_of_row)
+        cells = [blank if value is None else show(value) for value in values]
+        return [cells[row] for row in rows]
+
+    @cached_property
+    def _rows(self) -> tuple[list[int], list[int]]:
+        counts = np.array(self.of_block["count"])
+        block = np.repeat(np.arange(len(counts)), np.maximum(counts, 1))
+        filled = counts[block] > 0
+        return block.tolist(), np.where(filled, filled.cumsum() - 1, -1).tolist()
+
+
+def tabulate(
     blocks: Sequence["Block"], fit: "Estimate", first: int, attitude: Attitude | None
 ) -> Results:
     """`fit` has one leading axis, and its blocks are numbered from `first`."""
-    of_source = {name: getattr(fit, name) for name in _OF_SOURCE + _OPTIONAL + _ALIASES[:2]}
+    of_block: Columns = {
+        "version": [VERSION] * len(blocks),
+        "file": [block.file for block in blocks],
+        "block": list(range(first, first + len(blocks))),
+        "start": [block.start for block in blocks],
+        "length": [block.length for block in blocks],
+        "time_s": [block.time_s for block in blocks],
+        "utc": [block.utc and f"{block.utc:%Y-%m-%dT%H:%M:%S.%fZ}" for block in blocks],
+        "frequency_hz": [block.frequency for block in blocks],
+        "method": [fit.method] * len(blocks),
+    }
+    of_block |= {name: _plain(values) for name, values in _fields(fit, _OF_BLOCK).items()}
+
+    found = np.nonzero(np.arange(fit.azimuth_deg.shape[1]) < fit.count[:, None])
+    arrays: dict[str, NDArray[Any]] = {"source": found[1]}
+    arrays |= {name: values[found] for name, values in _fields(fit, _OF_SOURCE).items()}
     if attitude is not None:
         for prefix in ("", "alias_"):
-            azimuth, elevation = (of_source[prefix + name] for name in _OF_SOURCE[:2])
-            of_source[prefix + "bearing_deg"] = bearing_deg(azimuth, elevation, attitude)
-    of_source = {name: _plain(values) for name, values in of_source.items() if values is not None}
-    of_block = {name: getattr(fit, name) for name in _OF_BLOCK}
-    of_block = {name: _plain(values) for name, values in of_block.items() if values is not None}
-    records = []
-    for at, block in enumerate(blocks):
-        sources = [
-            {name: values[at][k] for name, values in of_source.items()}
-            for k in range(of_block["count"][at])
-        ]
-        for source in sources:
-            for name in source.keys() & _ALIASES:
-                source[name] = [angle for angle in source[name] if angle is not None]
-        records.append(
-            {
-                "version": VERSION,
-                "file": block.file,
-                "block": first + at,
-                "start": block.start,
-                "length": block.length,
-                "time_s": block.time_s,
-                "utc": block.utc and block.utc.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
-                "frequency_hz": block.frequency,
-                "method": fit.method,
-                **{name: values[at] for name, values in of_block.items()},
-                "sources": sources,
-            }
-        )
+            angles = arrays[f"{prefix}azimuth_deg"], arrays[f"{prefix}elevation_deg"]
+            arrays[f"{prefix}bearing_deg"] = bearing_deg(*angles, attitude)
+    of_source = {name: _plain(values) for name, values in arrays.items()}
+    for name, values in arrays.items():
+        if name.startswith("alias_") and np.isnan(values).any():  # NaN pads the shorter lists
+            of_source[name] = [[v for v in row if v is not None] for row in of_source[name]]
     level = fit.symmetry is not None and fit.symmetry.elevation_deg == (0, 0)
-    return Results(records, tuple(of_source), not level)
+    return Results(of_block, of_source, not level)
+
+
+def _fields(fit: "Estimate", names: Sequence[str]) -> dict[str, NDArray[Any]]:
+    return {name: values for name in names if (values := getattr(fit, name)) is not None}
 
 
 def _plain(values: NDArray[Any]) -> list[Any]:
-    """Nested lists for JSON: None for what is not finite, [real, imaginary] for complex."""
     if values.dtype.kind == "c":
         values = np.stack([values.real, values.imag], -1)
     if values.dtype.kind != "f":
@@ -84,5 +111,5 @@ def _plain(values: NDArray[Any]) -> list[Any]:
     return plain.tolist()
 
 
-def decibels(power: float | None) -> float | None:
-    return 10 * math.log10(power) if power and power > 0 else None
+def _transposed(columns: Columns) -> list[Record]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

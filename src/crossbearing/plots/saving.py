@@ -18,6 +18,10 @@ def check_suffix(path: Path) -> None:
         raise InputError(f"a plot's name must end in .png, .svg or .pdf, unlike {path}")
 
 
+def run_title(file: str, method: str) -> str:
+    return f"{Path(file).name[-60:]}: {method}"
+
+
 def titled_figure(title: str, width: float, height: float) -> Figure:
     figure = Figure(figsize=(width, height), layout="constrained")
     figure.suptitle(title, parse_math=False, usetex=False)  # a file's name is only text

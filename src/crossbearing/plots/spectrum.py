@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from crossbearing.output.records import Record
-from crossbearing.plots.saving import AZIMUTH, ELEVATION, titled_figure
+from crossbearing.plots.saving import AZIMUTH, ELEVATION, run_title, titled_figure
 
 Floats = NDArray[np.float64]
 Span = tuple[float, float]
@@ -54,7 +54,7 @@ def plot_block(
     record: Record, spectra: Sequence[Spectrum], view: View, truth_deg: Sequence[float] = ()
 ) -> Figure:
     """`truth_deg` marks known values of the one angle that was searched."""
-    title = f"{record['file'][-60:]}: {record['method']}, status {record['status']}"
+    title = f"{run_title(record['file'], record['method'])}, status {record['status']}"
     if np.ptp(view.azimuth_deg) == 0 or np.ptp(view.elevation_deg) == 0:
         figure = titled_figure(title, 8.5, 4.6)
         _curves(figure.add_subplot(), record["sources"], spectra, view, truth_deg)
@@ -96,7 +96,7 @@ def _half_width(source: Record, angle: str) -> float:
 
 def _label(source: Record, angle: str) -> str:
     width = _half_width(source, angle)
-    return f"{source[f'{angle}_deg']:z.2f}°" + (f" ± {width:.2g}°" if width >= 5e-4 else "")
+    return f"{source[f'{angle}_deg']:z.2f}°" + (f" ± {width:.2f}°" if width >= 0.005 else "")
 
 
 def _curves(
@@ -186,10 +186,10 @@ def _map(
     mesh = axes.pcolormesh(*place(azimuth, elevation), values, vmin=floor, rasterized=True)
     axes.figure.colorbar(mesh, label=f"{spectrum.label} ({spectrum.unit})", shrink=0.75, pad=0.06)
     axes.grid(color="white", alpha=0.25)
-    along = np.linspace(-1, 1, 33)
+    along, span = np.linspace(-1, 1, 33), (azimuth.min(), azimuth.max())
     for source in sources:
         az, el = source["azimuth_deg"], source["elevation_deg"]
-        axes.plot(*place(az, el), "o", color="red", fillstyle="none", ms=13, label=_RINGED)
+        axes.plot(*place(az, el), "ro", fillstyle="none", ms=13, clip_on=False, label=_RINGED)
         across = place(az + along * _half_width(source, "azimuth"), el + 0 * along)
         axes.plot(np.unwrap(across[0], period=360), across[1], color="red", linewidth=1.2)
         upward = np.clip(el + along * _half_width(source, "elevation"), -90, 90)
@@ -203,11 +203,6 @@ def _map(
             fontsize=8,
             bbox={"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1},
         )
-        for alias in zip(source["alias_azimuth_deg"], source["alias_elevation_deg"], strict=True):
-            if (
-                alias[1] >= elevation.min()
-                and azimuth.min()
-                <= _within(alias[0], (azimuth.min(), azimuth.max()))
-                <= azimuth.max()
-            ):
-                axes.plot(*place(*alias), "x", color="red", label=_ALIAS)
+        for az, el in zip(source["alias_azimuth_deg"], source["alias_elevation_deg"], strict=True):
+            if el >= elevation.min() and span[0] <= _within(az, span) <= span[1]:
+                axes.plot(*place(az, el), "rx", label=_ALIAS)

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from crossbearing.output.records import Results
-from crossbearing.plots.saving import AZIMUTH, BEARING, ELEVATION, titled_figure
+from crossbearing.plots.saving import AZIMUTH, BEARING, ELEVATION, run_title, titled_figure
 
 _MOST_POINTS = 20_000
 _FIELDS = ("azimuth_deg", "bearing_deg", "azimuth_std_deg", "elevation_deg", "elevation_std_deg")
@@ -15,28 +15,28 @@ class Track:
     """Gathers results in bounded memory: a long run keeps every second block, then every fourth."""
 
     def __init__(self) -> None:
-        self._points: list[tuple[float | None, ...]] = []
+        self._points = np.empty((3 + len(_FIELDS), 0))
         self._stride = 1
         self._title, self._last_s = "", -np.inf
         self._timed, self._elevation = True, False
 
     def add(self, results: Results) -> None:
+        blocks, counts = results.of_block, results.of_block["count"]
+        self._title = self._title or run_title(blocks["file"][0], blocks["method"][0])
         self._elevation |= results.elevation_matters
-        for record in results.records:
-            self._title = self._title or f"{record['file'][-60:]}: {record['method']}"
-            time_s = record["time_s"]
-            self._timed &= time_s is not None and time_s > self._last_s
-            self._last_s = time_s or 0
-            if record["block"] % self._stride == 0:
-                head = record["block"], time_s, record["status"] == "ok"
-                self._points += [(*head, *map(source.get, _FIELDS)) for source in record["sources"]]
-            if len(self._points) > _MOST_POINTS:
-                self._stride *= 2
-                self._points = [p for p in self._points if (p[0] or 0) % self._stride == 0]
+        time_s = np.array(blocks["time_s"], float)
+        self._timed &= bool((np.diff(time_s, prepend=self._last_s) > 0).all())
+        self._last_s = time_s[-1]
+        of_block = [blocks["block"], time_s, np.equal(blocks["status"], "ok")]
+        of_source = [results.of_source.get(name, [None] * sum(counts)) for name in _FIELDS]
+        new = np.vstack([np.repeat(of_block, counts, axis=1), np.array(of_source, float)])
+        self._points = np.hstack([self._points, new[:, new[0] % self._stride == 0]])
+        while self._points.shape[1] > _MOST_POINTS:
+            self._stride *= 2
+            self._points = self._points[:, self._points[0] % self._stride == 0]
 
     def plot(self) -> Figure:
-        columns = np.array(self._points, float).reshape(-1, 3 + len(_FIELDS)).T
-        block, time_s, ok, azimuth, bearing, azimuth_std, elevation, elevation_std = columns
+        block, time_s, ok, azimuth, bearing, azimuth_std, elevation, elevation_std = self._points
         compass = len(bearing) and np.isfinite(bearing).all()
         panels = [(BEARING, bearing, azimuth_std) if compass else (AZIMUTH, azimuth, azimuth_std)]
         panels += [(ELEVATION, elevation, elevation_std)] * self._elevation

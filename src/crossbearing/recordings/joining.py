@@ -1,7 +1,6 @@
 """Several files as one: side by side as channels, or one after another in time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -89,8 +88,7 @@ def _overlap(parts: list[Segment], start: int, length: int | None) -> Segment:
     first, rate = parts[0], agreed("sample_rate")
     late_s = (start - first.start) / rate if rate else 0.0
     placed = all(part.positions for part in parts)
-    return replace(
-        first,
+    return first._replace(
         read=read,
         start=start,
         length=length,

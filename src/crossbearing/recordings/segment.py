@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -39,8 +39,7 @@ def parsing(path: object, kind: str) -> Iterator[None]:
         raise InputError(f"{path} is damaged or is not {kind}: {cause}") from error
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Segment:
+class Segment(NamedTuple):
     """Consecutive samples taken under one set of conditions. No block spans two segments."""
 
     read: Callable[[int, int], NDArray[Any]]

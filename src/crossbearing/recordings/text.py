@@ -6,7 +6,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.cells import COMMENT, Row, read_text, refuse_mixed_decimals, split_rows
+from crossbearing.arrays.cells import (
+    COMMENT,
+    Row,
+    read_text,
+    refuse_doubtful_commas,
+    split_rows,
+    with_point,
+)
 from crossbearing.errors import InputError
 from crossbearing.recordings.variables import Variable, in_memory
 
@@ -23,7 +30,7 @@ def text_variables(path: Path) -> dict[str, Variable]:
     headings = headings + [""] * (width - len(headings))
     body = [(line, cells + [""] * (width - len(cells))) for line, cells in body]
     columns = [at for at in range(width) if _holds_samples(headings[at], body, at)]
-    refuse_mixed_decimals(((line, cells[at]) for line, cells in body for at in columns), path)
+    refuse_doubtful_commas(((line, cells[at]) for line, cells in body for at in columns), path)
     table = np.empty((len(body), len(columns)), complex)
     for row, (line, cells) in enumerate(body):
         values = [_complex(cells[at]) for at in columns]
@@ -37,7 +44,8 @@ def text_variables(path: Path) -> dict[str, Variable]:
 
 
 def _complex(cell: str) -> complex | None:
-    cell = cell.replace("+-", "-").replace(",", ".")
+    cell = cell.replace("+-", "-")
+    cell = with_point(cell) if "," in cell or " " in cell else cell
     if cell.startswith("("):  # NumPy's (1+2j), but not an accountant's (1)
         cell = cell.strip("( )") if _imaginary([cell]) else ""
     try:

@@ -1,0 +1,70 @@
+"""The options that say how to read a recording, which `estimate` and `calibrate` share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from crossbearing.cli.options import Real, Text, Whole, channel_list, hertz, option
+
+if TYPE_CHECKING:
+    from crossbearing.cli.selection import Selection
+
+_FILES = (
+    "SigMF, Heimdall frames, raw IQ, .npy, .npz, .mat, HDF5, CSV, WAV or FLAC; "
+    "one file a channel; or - for standard input."
+)
+_ARRAY = (
+    "ula:10, ula:4:0.08m, uca:5:0.4, kraken:20cm, ura:4x4, POSITIONS.csv or Acoular XML. "
+    "Lengths without a unit are wavelengths. Default: the recording's own geometry."
+)
+_CHANNELS = "The file's channel, from 0, for each sensor: 1,2,3,4 or 1-4."
+_VARIABLE = "The array in a .mat, .npz or HDF5 file, or the recording in a .sigmf."
+_DATATYPE = "Of raw IQ: cf32 (GNU Radio), cu8 (rtl_sdr), ci16, ci16_be..."
+_INTERLEAVED = "Channels in a raw file. Default: the array's sensors."
+_SNAPSHOT_AXIS = "Its snapshot axis. Default: the last of the others."
+
+
+def _hertz(help: str) -> Any:
+    return option("HZ", help, parser=hertz)
+
+
+@dataclass(frozen=True)
+class Reading:
+    files: Annotated[list[Path], Argument(metavar="FILE", help=_FILES, readable=False)]
+    array: Annotated[Text, option("SPEC", _ARRAY)] = None
+    frequency: Annotated[Real, _hertz("The centre, such as 433.92M. Default: the file's.")] = None
+    sample_rate: Annotated[Real, _hertz("Samples a second. Default: the file's.")] = None
+    speed: Annotated[Real, option("M_PER_S", "Default: 343 for sound, otherwise light's.")] = None
+    channels: Annotated[Any, option("LIST", _CHANNELS, parser=channel_list)] = None
+    offset: Annotated[Real, _hertz("Select the signal this far from the centre.")] = None
+    bandwidth: Annotated[Real, _hertz("The width of the signal to select.")] = None
+    variable: Annotated[Text, option("NAME", _VARIABLE)] = None
+    sensor_axis: Annotated[Whole, option("N", "A stored array's sensor axis, from 0.")] = None
+    snapshot_axis: Annotated[Whole, option("N", _SNAPSHOT_AXIS)] = None
+    covariance: Annotated[bool, Option("--covariance", help="The file holds covariances.")] = False
+    snapshots: Annotated[Whole, option("N", "How many snapshots a covariance averages.")] = None
+    datatype: Annotated[Text, option("TYPE", _DATATYPE)] = None
+    interleaved: Annotated[Whole, option("N", _INTERLEAVED)] = None
+
+    def open(self) -> "Selection":
+        from crossbearing.arrays.spec import parse_array
+        from crossbearing.cli.selection import Selection
+        from crossbearing.recordings.opening import open_recording
+
+        recording = open_recording(
+            self.files,
+            None if self.array is None else parse_array(self.array),
+            channels=self.channels,
+            frequency=self.frequency,
+            sample_rate=self.sample_rate,
+            variable=self.variable,
+            sensor_axis=self.sensor_axis,
+            snapshot_axis=self.snapshot_axis,
+            covariance=self.covariance,
+            datatype=self.datatype,
+            interleaved=self.interleaved,
+        )
+        inputs = (*recording.files, *([Path(self.array)] if self.array else []))
+        return Selection(recording, inputs, self.offset, self.bandwidth, self.speed)
