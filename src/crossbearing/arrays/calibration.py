@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.errors import InputError, positive_number
-from crossbearing.output.safely import replacing
+from crossbearing.safely import replacing
 
 FORMAT, VERSION = "crossbearing calibration", 1
 MAX_FILE_BYTES = 2**22

@@ -30,8 +30,8 @@ def calibrate(
 
     from crossbearing.arrays.calibration import Calibration
     from crossbearing.estimation.calibrate import fit_gains
-    from crossbearing.output.safely import check_target
     from crossbearing.recordings.segment import warn
+    from crossbearing.safely import check_target
 
     if output is None and _USUAL.exists():
         raise InputError(f"{_USUAL} exists; give --output with that name to replace it, or another")

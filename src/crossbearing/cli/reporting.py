@@ -13,10 +13,10 @@ from crossbearing.estimation.status import MEANING
 from crossbearing.output.annotations import Annotations
 from crossbearing.output.destination import writing
 from crossbearing.output.records import Results, tabulate
-from crossbearing.output.safely import check_target
 from crossbearing.output.text import Csv, Format, JsonLines, Table
 from crossbearing.recordings.batches import batches
 from crossbearing.recordings.recording import Block
+from crossbearing.safely import check_target
 
 if TYPE_CHECKING:
     from crossbearing.cli.estimate import Outputs

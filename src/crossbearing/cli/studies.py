@@ -53,7 +53,7 @@ def simulate(
 ) -> None:
     """Write a simulated narrowband recording."""
     from crossbearing.arrays.spec import parse_array
-    from crossbearing.output.safely import check_target
+    from crossbearing.safely import check_target
     from crossbearing.studies import saving, simulation
 
     saving.check_suffix(file)
@@ -125,8 +125,8 @@ def reproduce(
 def _run(
     file: Path, folder: Path, restart: bool, threads: int | None, scheduler: str | None
 ) -> "StudyResults":
-    from crossbearing.output.safely import check_target
     from crossbearing.plots.studies import plot_study
+    from crossbearing.safely import check_target
     from crossbearing.studies import reading, running
 
     study = reading.read_study(file)

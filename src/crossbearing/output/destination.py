@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TextIO
 
 from crossbearing.output.records import Results
-from crossbearing.output.safely import take_place
 from crossbearing.output.text import Format
+from crossbearing.safely import take_place
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from crossbearing.errors import InputError
-from crossbearing.output.safely import replacing
+from crossbearing.safely import replacing
 
 AZIMUTH = "Azimuth (°, counter-clockwise from +x)"
 ELEVATION = "Elevation (°)"

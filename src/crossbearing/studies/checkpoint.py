@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.errors import InputError
-from crossbearing.output.safely import replacing
+from crossbearing.safely import replacing
 from crossbearing.studies.study import Study
 from crossbearing.studies.trials import MEASURES
 

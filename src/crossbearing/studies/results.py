@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.errors import InputError
-from crossbearing.output.safely import replacing
+from crossbearing.safely import replacing
 from crossbearing.studies import intervals
 from crossbearing.studies.checkpoint import VERSION, Tally
 from crossbearing.studies.reference import Reference

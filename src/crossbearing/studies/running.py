@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from crossbearing.output.safely import check_target
+from crossbearing.safely import check_target
 from crossbearing.studies import workers
 from crossbearing.studies.checkpoint import Tally, load, save
 from crossbearing.studies.reading import read_study

@@ -8,7 +8,7 @@ import numpy as np
 
 from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError
-from crossbearing.output.safely import replacing
+from crossbearing.safely import replacing
 from crossbearing.studies.simulation import Simulation
 
 SUFFIXES = (".npy", ".npz", ".mat", ".sigmf-meta", ".sigmf")
