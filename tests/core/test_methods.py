@@ -233,3 +233,12 @@ def test_bad_covariances_are_named():
         cb.estimate_covariance(ONE[:, :8], ARRAY, 1)
     with pytest.raises(cb.InputError, match="needs snapshots"):
         cb.estimate_covariance(np.eye(8), ARRAY, 1, method="ce-ml")
+
+
+@pytest.mark.parametrize(("sensors", "sources"), [(64, 8), (200, 2)])
+def test_iqml_on_a_long_line_does_not_take_rounding_for_divergence(sensors, sources):
+    azimuths = np.linspace(-40, 45, sources)
+    data = cb.simulate(cb.ula(sensors), azimuths, snapshots=1000).data
+    fit = cb.estimate(data, cb.ula(sensors), sources, method="iqml")
+    assert fit.status == "ok"
+    assert np.all(abs(fit.azimuth_deg - azimuths) < 4 * fit.azimuth_std_deg)

@@ -16,6 +16,8 @@ from crossbearing.likelihoods.polynomial import factor_band, square_root
 
 Complexes = NDArray[np.complex128]
 
+_ROUNDING = 1e-14
+
 
 @PerBlock
 def iqml(
@@ -47,10 +49,13 @@ def iqml(
             taps[i] = -form[i, 0]
         cholesky(form[1:, 1:], 1e-14)
         solve(form[1:, 1:], taps[1:])
-        score = form[0, 0].real
+        score, length = form[0, 0].real, 1.0
         for i in range(1, degree + 1):
             score += (form[i, 0].conjugate() * taps[i]).real
-        if settled(recent, iteration, score, tolerance):
+            length += taps[i].real ** 2 + taps[i].imag ** 2
+        # On a long line the score is a small difference of large terms, too rough to settle to η.
+        rounding = _ROUNDING * form[0, 0].real * length
+        if settled(recent, iteration, score, max(tolerance, rounding)):
             progress[block] = iteration + 1
             break
     find_roots(taps, zeros, scratch)

@@ -104,8 +104,9 @@ def estimate(
         For input that cannot be used. In a batch, a bad block gets NaN and a status instead.
     """
     blocks = blocks_of(data, array, "data", "snapshots", device)
+    *_, snapshots = blocks.shape
     problem = _posed(
-        (array, sources, blocks.shape[-1], method, azimuth_deg, elevation_deg, frequency, speed),
+        (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed),
         (seed, forward_backward, subarray, search, history),
         (constellation, gain, carrier_offset),
         spread,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from crossbearing.arrays.grid import Grid, grid_vector
 from crossbearing.arrays.region import LINE, Region, bend, phase, steer, vector
-from crossbearing.compiled.elementary import log
+from crossbearing.compiled.elementary import cis, log
 from crossbearing.compiled.intrinsics import (
     abs2,
     conj,
@@ -54,16 +54,30 @@ class PlaneWaves(NamedTuple):
 
 @kernel
 def beamform(seen: Observation, grid: Grid, beam: NDArray[np.float64], scratch: Scratch) -> None:
-    steering, scratch = complex_lanes(scratch, len(seen.weights))
+    """aᴴ R a. On a uniform line that is a polynomial in R's diagonal sums, and costs M, not M²."""
+    sensors, weights = len(seen.weights), seen.weights
+    steering, scratch = complex_lanes(scratch, sensors)
+    lags, scratch = complexes(scratch, sensors if seen.manifold.evenly_spaced else 0)
+    for m in range(len(lags)):
+        lags[m] = 0.0
+        for n in range(m + 1):
+            lags[m - n] += weights[m] * weights[n] * seen.covariance[m, n]
     for pack in range(len(beam) // WIDTH):
-        steer(seen.manifold, seen.weights, grid_vector(grid, pack * WIDTH), steering)
-        power = splat(0.0)
-        for m in range(len(steering)):
-            row = 0.5 * seen.covariance[m, m].real * steering[m]
-            for n in range(m):
-                row += seen.covariance[m, n] * steering[n]
-            power += (conj(steering[m]) * row).real
-        store(beam, pack * WIDTH, 2.0 * power)
+        towards = grid_vector(grid, pack * WIDTH)
+        half = splat(0j)
+        if len(lags) > 0:
+            step = cis(phase(seen.manifold, 0, towards) - phase(seen.manifold, 1, towards))
+            for lag in range(sensors - 1, 0, -1):
+                half = (half + lags[lag]) * step
+            half += 0.5 * lags[0]
+        else:
+            steer(seen.manifold, weights, towards, steering)
+            for m in range(sensors):
+                row = 0.5 * seen.covariance[m, m].real * steering[m]
+                for n in range(m):
+                    row += seen.covariance[m, n] * steering[n]
+                half += conj(steering[m]) * row
+        store(beam, pack * WIDTH, 2.0 * half.real)
 
 
 @kernel
