@@ -7,24 +7,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from crossbearing.arrays.baselines import baselines
 from crossbearing.arrays.geometry import Array, unit_vector
 from crossbearing.arrays.region import SPHERE, Manifold, Region, freedom, put
 from crossbearing.bounds.general import Bound
-from crossbearing.bounds.information import invert_diagonal
+from crossbearing.bounds.observed import variances_at
 from crossbearing.compiled.intrinsics import lane
 from crossbearing.compiled.jit import PerBlock
-from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes, reals
+from crossbearing.compiled.scratch import Scratch, real_lanes
 from crossbearing.errors import InputError, positive_number, whole_number
-from crossbearing.likelihoods.protocol import slope
+from crossbearing.likelihoods.rays import WIDEST_DEG, rays_for, shape_named
 from crossbearing.likelihoods.spread import (
     STRONGEST,
     WIDENING,
-    WIDEST_DEG,
     Blocks,
-    block_of,
-    factorise,
-    rays_for,
-    shape_named,
+    Scattered,
+    whitened,
     widening,
     with_spread,
 )
@@ -43,7 +41,7 @@ class SpreadBound(Bound):
 class Evaluation(NamedTuple):
     """The model at some points, a row a block."""
 
-    factor: NDArray[np.complex128]  # L, where the covariance is σ² L Lᴴ
+    whitener: NDArray[np.complex128]  # W, where the covariance's inverse is Wᴴ W / σ²
     noise: Floats  # the most likely σ²
     angle_variances: Floats  # (blocks, sources, angles), along the tangents
     square_deviation: Floats  # (blocks, sources): the bound on the spread's square, in radians²
@@ -114,14 +112,16 @@ def crb_spread(
     sphere = Region(SPHERE, angles, beam, False, -1.0, 1.0, 0.0, 1 + 0j, -1 + 0j, np.empty((0, 3)))
     blocks = Blocks(
         manifold,
+        baselines(manifold.positions),
+        with_spread(sphere),
         rays_for(shape_named(spread), manifold),
+        positive_number("snapshots", snapshots),
         np.ones((1, array.sensors)),
         np.eye(array.sensors, dtype=np.complex128)[None],  # the information needs no data
-        positive_number("snapshots", snapshots),
     )
     width = np.radians(width)
-    points = np.column_stack([unit_vector(azimuth, elevation), strength, widening(width, beam)])
-    found = evaluate(blocks, with_spread(sphere), np.zeros(1, np.int64), points[None])
+    points = np.column_stack([unit_vector(azimuth, elevation), strength, widening(width / beam)])
+    found = evaluate(blocks, np.zeros(1, np.int64), points[None])
     std_deg = np.degrees(np.sqrt(found.angle_variances[0]))
     with np.errstate(divide="ignore"):
         return SpreadBound(
@@ -131,17 +131,15 @@ def crb_spread(
         )
 
 
-def evaluate(blocks: Blocks, region: Region, rows: NDArray[np.int64], points: Floats) -> Evaluation:
+def evaluate(blocks: Blocks, rows: NDArray[np.int64], points: Floats) -> Evaluation:
     """At `points`, ``(rows, sources, coordinates)``, for those `rows` of the blocks."""
-    sensors = blocks.weights.shape[1]
-    factor, noise = np.zeros((len(rows), sensors, sensors), np.complex128), np.empty(len(rows))
-    variances = np.empty((len(rows), points.shape[1] * (region.angles + 2)))
-    _evaluate(
-        len(rows), blocks, region, rows, np.ascontiguousarray(points), factor, noise, variances
-    )
-    variances = variances.reshape(*points.shape[:2], region.angles + 2)
+    region, sensors = blocks.region, blocks.weights.shape[1]
+    whitener, noise = np.zeros((len(rows), sensors, sensors), np.complex128), np.empty(len(rows))
+    variances = np.empty((len(rows), points.shape[1] * freedom(region)))
+    _evaluate(len(rows), blocks, rows, np.ascontiguousarray(points), whitener, noise, variances)
+    variances = variances.reshape(*points.shape[:2], freedom(region))
     square = np.sqrt(variances[..., -1]) * region.beam**2 * np.exp(points[..., WIDENING])
-    return Evaluation(factor, noise, variances[..., : region.angles], square)
+    return Evaluation(whitener, noise, variances[..., : region.angles], square)
 
 
 @PerBlock
@@ -149,27 +147,18 @@ def _evaluate(
     index: int,
     scratch: Scratch,
     blocks: Blocks,
-    region: Region,
     rows: NDArray[np.int64],
     points: Floats,
-    factors: NDArray[np.complex128],
+    whiteners: NDArray[np.complex128],
     noise: Floats,
     variances: Floats,
 ) -> None:
-    model, size = block_of(blocks, region, rows[index]), factors.shape[1]
-    count = points.shape[1] * freedom(region)
+    model = Scattered(blocks, rows[index])
     candidates, scratch = real_lanes(scratch, points[index].shape)
-    square, scratch = complex_lanes(scratch, (2, size, size))
-    derivatives, scratch = real_lanes(scratch, (count + 1, count))
-    information, scratch = reals(scratch, (count, count))
     put(points[index], candidates)
-    noise[index] = lane(factorise(model, candidates, square[0], square[1])[1], 0)
-    for m in range(size):
-        for n in range(m):
-            factors[index, m, n] = lane(square[0, m, n], 0)
-        factors[index, m, m] = 1.0 / lane(square[0, m, m].real, 0)
-    slope(model, region, candidates, derivatives[count], derivatives[:count], scratch)
-    for p in range(count):
-        for q in range(p + 1):
-            information[p, q] = lane(derivatives[p, q], 0)
-    invert_diagonal(information, variances[index], scratch)
+    variances_at(model, blocks.region, candidates, variances[index], scratch)
+    found, _ = whitened(model, candidates, scratch)
+    noise[index] = lane(found.noise, 0)
+    for m in range(whiteners.shape[1]):
+        for n in range(m + 1):
+            whiteners[index, m, n] = lane(found.whitener[m, n], 0)

@@ -16,7 +16,7 @@ from crossbearing.estimation.devices import on_host
 from crossbearing.estimation.maximum_likelihood import search
 from crossbearing.estimation.problem import Data, Problem
 from crossbearing.estimation.sensors import robust_search
-from crossbearing.estimation.spread import run_spread
+from crossbearing.estimation.spread.fitting import run_spread
 from crossbearing.estimation.statistics import Statistics
 from crossbearing.estimation.symbols.fitting import run_constellation
 

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from crossbearing.arrays.chart import Chart
 from crossbearing.arrays.region import LINE, Region
 from crossbearing.estimation.angles import ORIGIN, POWER
-from crossbearing.estimation.assessment import NOISE, Fit, assess
+from crossbearing.estimation.assessment import NOISE, STATUS, Fit, assess
 from crossbearing.estimation.batches import merge
 from crossbearing.estimation.problem import Problem
 from crossbearing.estimation.statistics import Statistics
+from crossbearing.estimation.status import OK
 from crossbearing.search.attempts import Record
 
 Floats = NDArray[np.float64]
@@ -96,3 +97,10 @@ def set_noise(fit: Fit, noise: Floats, weights: Floats) -> None:
     if uneven.any():
         with np.errstate(divide="ignore"):
             fit.extras["sensor_noise"] = np.where(uneven, noise[:, None] / weights**2, np.nan)
+
+
+def set_status(fit: Fit, verdicts: dict[int, NDArray[np.bool_]]) -> None:
+    """Give each block the first status whose verdict holds for it."""
+    fit.summary[:, STATUS] = OK
+    for code, holds in reversed(verdicts.items()):
+        fit.summary[holds, STATUS] = code

@@ -13,7 +13,7 @@ from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError
 from crossbearing.estimation.problem import Modulation, Problem, Scattering
 from crossbearing.estimation.symbols.fitting import refuse_combinations
-from crossbearing.likelihoods.spread import shape_named
+from crossbearing.likelihoods.rays import shape_named
 
 
 def with_constellation(

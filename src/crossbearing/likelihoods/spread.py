@@ -1,234 +1,206 @@
 """Incoherently scattered sources: each is a cloud of independent rays round its centre.
 
 The snapshots are Gaussian with covariance σ² K, where K = I + Σₖ ρₖ E[a aᴴ] and the mean is over
-source k's ray directions. It is taken by quadrature, with no small-angle approximation. With σ² at
-its most likely value, the cost for a sample covariance R is
+source k's ray directions. It is taken by quadrature, with no small-angle approximation, and once
+for each baseline. With σ² at its most likely value, the cost for a sample covariance R is
 
     N (M log(tr(K⁻¹ R) / M) + log det K).
 """
 
-import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.region import (
-    LINE,
-    SPHERE,
-    Manifold,
-    Region,
-    Vector,
-    freedom,
-    phase,
-    steer,
-    tangent,
-)
+from crossbearing.arrays.baselines import Baselines
+from crossbearing.arrays.region import LINE, SPHERE, Manifold, Region, freedom, phase, tangent
 from crossbearing.compiled.elementary import cis, exp, log
 from crossbearing.compiled.intrinsics import abs2, conj, lane_max, maximum, splat, sqrt
-from crossbearing.compiled.jit import implements, inline, kernel
+from crossbearing.compiled.jit import implements, kernel
 from crossbearing.compiled.lanes import LaneArray, Lanes
+from crossbearing.compiled.linalg import energy, inner, subtract, times_j
 from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
-from crossbearing.errors import InputError
 from crossbearing.likelihoods import protocol
+from crossbearing.likelihoods.rays import WIDEST_DEG, Rays
 
 Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 
 # A source's further coordinates: log ρ, and log(1 + (spread / beam)²). The likelihood is level in
 # the spread itself at 0, but not in its square.
 STRENGTH, WIDENING = 3, 4
 
-SHAPES = ("gaussian", "uniform")
-WIDEST_DEG = 45.0
-MAX_SPREAD_SENSORS = 128
 STRONGEST = 1e8  # ρ; beyond it rounding error in K would rival the noise
 
 _NARROWEST = 1e-10  # (spread / beam)²
 _OFF_THE_END = 1e-10  # cos² θ
-_GAUSSIAN_REACH = 6.0  # standard deviations
-
-
-class Rays(NamedTuple):
-    """Quadrature rules for a shape of unit variance, by rising size."""
-
-    deviates: Floats
-    shares: Floats
-    first: NDArray[np.int64]  # where each rule starts, and where the last one ends
-    reach: Floats  # the widest spread, in radians, that each rule is good for
-
-
-class Scattered(NamedTuple):
-    """One block. Sensor m's data and steering are both multiplied by weights[m]."""
-
-    manifold: Manifold
-    weights: Floats
-    kind: int
-    beam: float
-    rays: Rays
-    root: NDArray[np.complex128]  # rows f, with R = Σ f fᴴ
-    sensors: float  # those of nonzero weight
-    snapshots: float
 
 
 class Blocks(NamedTuple):
-    """A batch of `Scattered`, with a row a block in `weights` and `roots`."""
+    """A batch. Sensor m's data and steering are both multiplied by its weight."""
 
     manifold: Manifold
+    baselines: Baselines
+    region: Region  # `with_spread`
     rays: Rays
-    weights: Floats
-    roots: NDArray[np.complex128]
     snapshots: float
+    weights: Floats  # (blocks, sensors)
+    covariances: Complexes  # (blocks, sensors, sensors)
 
 
-@inline
-def block_of(blocks: Blocks, region: Region, block: int) -> Scattered:
-    manifold, rays, weights, roots, snapshots = blocks
-    sensors = 0.0
-    for m in range(weights.shape[1]):
-        sensors += weights[block, m] > 0.0
-    return Scattered(
-        manifold, weights[block], region.kind, region.beam, rays, roots[block], sensors, snapshots
-    )
+class Scattered(NamedTuple):
+    """The likelihood of one block."""
+
+    blocks: Blocks
+    block: int
 
 
 def with_spread(region: Region) -> Region:
     """`region` with the two further coordinates."""
-    strongest, widest = math.log(STRONGEST), widening(math.radians(WIDEST_DEG), region.beam)
+    strongest, widest = math.log(STRONGEST), widening(math.radians(WIDEST_DEG) / region.beam)
     return region._replace(extra=np.array([[-strongest, strongest, 1.0], [0.0, widest, 1.0]]))
 
 
-def shape_named(shape: object) -> str:
-    name = shape.strip().lower() if isinstance(shape, str) else None
-    if name not in SHAPES:
-        raise InputError(f"spread must be {' or '.join(SHAPES)}, not {shape!r}")
-    return str(name)
+def widening(beams: Floats | float) -> Floats:
+    """The coordinate WIDENING of a spread of so many `Region.beam`."""
+    return np.log1p(np.square(beams))
 
 
-def rays_for(shape: str, manifold: Manifold) -> Rays:
-    if not 3 <= len(manifold.positions) <= MAX_SPREAD_SENSORS:
-        raise InputError(
-            f"spread takes 3 to {MAX_SPREAD_SENSORS} sensors, not {len(manifold.positions)}; "
-            "leave it out, or choose other channels"
-        )
-    width = 2 * np.hypot(*manifold.positions.T[:2]).max()
-    return _rules(shape, math.ceil(math.tau * width))
-
-
-@functools.lru_cache(maxsize=16)
-def _rules(shape: str, rate: int) -> Rays:
-    """For phase differences that change by up to `rate` radians in a radian of azimuth."""
-    deviates, shares, reach = [], [], [1e-3 / rate]
-    while True:
-        # The highest harmonic of azimuth that matters lies a little past the rate.
-        bandwidth = reach[-1] * (rate + 3 * rate ** (1 / 3) + 3)
-        if shape == "uniform":
-            count = math.ceil(0.9 * bandwidth + 3.5 * bandwidth ** (1 / 3) + 2)
-            nodes, weights = np.polynomial.legendre.leggauss(count)
-            nodes = nodes * math.sqrt(3)
-        elif bandwidth < 2:
-            nodes, weights = np.polynomial.hermite_e.hermegauss(math.ceil(5 * bandwidth**0.7 + 3))
-        else:  # evenly spaced rays need fewer than Hermite's
-            step = math.tau / (bandwidth + _GAUSSIAN_REACH)
-            half = math.ceil(_GAUSSIAN_REACH / step)
-            nodes = step * np.arange(-half, half + 1)
-            weights = np.exp(-0.5 * nodes**2)
-        deviates.append(nodes)
-        shares.append(weights / weights.sum())
-        if reach[-1] >= math.radians(WIDEST_DEG):
-            first = np.cumsum([0, *map(len, deviates)])
-            return Rays(np.concatenate(deviates), np.concatenate(shares), first, np.array(reach))
-        reach.append(max(1.5 * reach[-1], 0.1 / rate))
-
-
-def widening(spread: Floats | float, beam: float) -> Floats:
-    """The coordinate WIDENING of a spread in radians."""
-    return np.log1p(np.square(spread / beam))
-
-
-@inline
-def _spread(model: Scattered, source: LaneArray) -> tuple[Lanes, int, int]:
-    """In radians, with the range of the rule that suits it."""
-    spread = model.beam * sqrt(maximum(exp(source[WIDENING]) - 1.0, _NARROWEST))
-    rule, widest = 0, lane_max(spread)
-    while rule < len(model.rays.reach) - 1 and model.rays.reach[rule] < widest:
-        rule += 1
-    return spread, model.rays.first[rule], model.rays.first[rule + 1]
-
-
-@inline
-def _heading(model: Scattered, source: LaneArray) -> Lanes:
-    """x + j y of the centre, which a ray turns. A line sees only x, but its rays need y."""
-    x, y = source[0], source[1]
-    return x + 1j * (sqrt(maximum(1.0 - x * x, _OFF_THE_END)) if model.kind == LINE else y)
+def beams_of(sources: Floats) -> Floats:
+    """The spreads of sources ``(..., coordinates)``, in `Region.beam`."""
+    return np.sqrt(np.expm1(sources[..., WIDENING]))
 
 
 @kernel
-def _ray(model: Scattered, source: LaneArray, angle: Lanes, steering: LaneArray) -> Vector:
-    """The direction `angle` radians round from a source's centre, and its `steering` vector."""
-    heading = _heading(model, source) * cis(angle * (1 / math.tau))
-    towards = heading.real, heading.imag, source[2]
-    steer(model.manifold, model.weights, towards, steering)
-    return towards
+def _correlate(blocks: Blocks, source: LaneArray, sums: LaneArray, scratch: Scratch) -> None:
+    """sums[p, b]: the derivative of ρ E[aₘ aₙ*] on baseline b in the source's parameter p.
 
-
-@kernel
-def _whiten(factor: LaneArray, vector: LaneArray) -> None:
-    """Replace `vector` by L⁻¹ vector."""
-    for m in range(len(vector)):
-        total = vector[m]
-        for n in range(m):
-            total -= factor[m, n] * vector[n]
-        vector[m] = total * factor[m, m].real
-
-
-@kernel
-def factorise(
-    model: Scattered, candidates: LaneArray, factor: LaneArray, white: LaneArray
-) -> tuple[Lanes, Lanes]:
-    """The cost and σ². Fills the lower triangle of `factor` with L, where K = L Lᴴ, but with the
-    diagonal inverted; and the rows of `white` with L⁻¹ f.
+    That in STRENGTH is also the correlation itself.
     """
-    size, steering = len(factor), white[0]
-    for m in range(size):
-        for n in range(m + 1):
-            factor[m, n] = splat(1.0 + 0j if m == n else 0j)
-    for k in range(len(candidates)):
-        spread, first, last = _spread(model, candidates[k])
-        strength = exp(candidates[k, STRENGTH])
-        for i in range(first, last):
-            _ray(model, candidates[k], spread * model.rays.deviates[i], steering)
-            for m in range(size):
-                scaled = strength * model.rays.shares[i] * steering[m]
-                for n in range(m + 1):
-                    factor[m, n] += scaled * conj(steering[n])
+    manifold, region, rays = blocks.manifold, blocks.region, blocks.rays
+    ends = blocks.baselines.ends
+    steering, scratch = complex_lanes(scratch, len(manifold.positions))
+    rates, scratch = real_lanes(scratch, (2, len(steering)))
+    spread = region.beam * sqrt(maximum(exp(source[WIDENING]) - 1.0, _NARROWEST))
+    rule = 0
+    while rule < len(rays.reach) - 1 and rays.reach[rule] < lane_max(spread):
+        rule += 1
+    # A ray turns the centre's x + j y. A line sees only x, but its rays need y.
+    x, line = source[0], region.kind == LINE
+    centre = x + 1j * (sqrt(maximum(1.0 - x * x, _OFF_THE_END)) if line else source[1])
+    # How far a ray turns, in radians, for a step of the centre and for one of WIDENING.
+    per_step = -1.0 / centre.imag if line else 1.0 / sqrt(abs2(centre) + 1e-30)
+    per_widening = 0.5 * (spread + region.beam**2 / spread)
 
-    determinant, power = splat(0.0), splat(0.0)
-    for m in range(size):
-        pivot = factor[m, m].real
+    for p in range(len(sums)):
+        for b in range(len(ends)):
+            sums[p, b] = splat(0j)
+    strength = exp(source[STRENGTH])
+    for i in range(rays.first[rule], rays.first[rule + 1]):
+        heading = centre * cis(spread * (rays.deviates[i] / math.tau))
+        towards = heading.real, heading.imag, source[2]
+        around, upward = (-heading.imag, heading.real, splat(0.0)), tangent(SPHERE, towards, 1)
+        for m in range(len(steering)):
+            steering[m] = cis(phase(manifold, m, towards))
+            rates[0, m] = math.tau * phase(manifold, m, around)
+            rates[1, m] = math.tau * phase(manifold, m, upward)
+        share, outward = strength * rays.shares[i], per_widening * rays.deviates[i]
+        for b in range(len(ends)):
+            m, n = ends[b, 0], ends[b, 1]
+            term = share * steering[m] * conj(steering[n])
+            turning = (rates[0, m] - rates[0, n]) * times_j(term)
+            sums[0, b] += per_step * turning
+            if region.angles == 2:
+                sums[1, b] += (rates[1, m] - rates[1, n]) * times_j(term)
+            sums[region.angles, b] += term
+            sums[region.angles + 1, b] += outward * turning
+
+
+@kernel
+def _spell_out(model: Scattered, correlations: LaneArray, matrix: LaneArray) -> None:
+    """The weighted Hermitian matrix that has these values on the baselines."""
+    weights, of_pair = model.blocks.weights[model.block], model.blocks.baselines.of_pair
+    for m in range(len(matrix)):
+        for n in range(m + 1):
+            matrix[m, n] = weights[m] * weights[n] * correlations[of_pair[m, n]]
+            matrix[n, m] = conj(matrix[m, n])
+
+
+@kernel
+def _invert_factor(signal: LaneArray, whitener: LaneArray) -> Lanes:
+    """Set the lower triangle of W = L⁻¹, where L Lᴴ = I + `signal`, and return log det L Lᴴ.
+
+    `signal` is spoilt.
+    """
+    factor, determinant = signal, splat(0.0)
+    for m in range(len(factor)):
         for n in range(m):
-            total = factor[m, n]
-            for i in range(n):
-                total -= factor[m, i] * conj(factor[n, i])
-            factor[m, n] = total * factor[n, n].real
-            pivot -= abs2(factor[m, n])
-        pivot = maximum(pivot, 0.5)  # it is at least 1, but for rounding
+            above = inner(factor[n, :n], factor[m, :n])
+            factor[m, n] = (factor[m, n] - above) * whitener[n, n].real
+        # It is at least 1, but for rounding.
+        pivot = maximum(1.0 + factor[m, m].real - energy(factor[m, :m]), 0.5)
         determinant += log(pivot)
-        factor[m, m] = (1.0 + 0j) * (1.0 / sqrt(pivot))
-    for i in range(size):
-        for m in range(size):
-            white[i, m] = splat(model.root[i, m])
-        _whiten(factor, white[i])
-        for m in range(size):
-            power += abs2(white[i, m])
-    noise = power * (1.0 / model.sensors)
-    return model.snapshots * (model.sensors * log(noise) + determinant), noise
+        scale = 1.0 / sqrt(pivot)
+        for n in range(m):
+            whitener[m, n] = splat(0j)
+            subtract(whitener[m, : n + 1], scale * factor[m, n], whitener[n])
+        whitener[m, m] = (1.0 + 0j) * scale
+    return determinant
+
+
+@kernel
+def _whiten(whitener: LaneArray, matrix: LaneArray, white: LaneArray) -> Lanes:
+    """Set the lower triangle of `white` to W `matrix` Wᴴ, and return its trace."""
+    trace = splat(0.0)
+    for m in range(len(matrix)):
+        for n in range(m + 1):
+            white[m, n] = inner(matrix[n, : m + 1], whitener[m])
+        for n in range(m, -1, -1):
+            white[m, n] = inner(whitener[n, : n + 1], white[m])
+        trace += white[m, m].real
+    return trace
+
+
+class Whitened(NamedTuple):
+    """Eight candidates' model of a block."""
+
+    cost: Lanes
+    noise: Lanes  # the most likely σ²
+    sensors: float  # those of nonzero weight
+    sums: LaneArray  # (parameters, baselines), from `_correlate`
+    whitener: LaneArray  # W, where K⁻¹ = Wᴴ W
+    seen: LaneArray  # W R Wᴴ
+
+
+@kernel
+def whitened(model: Scattered, candidates: LaneArray, scratch: Scratch) -> tuple[Whitened, Scratch]:
+    blocks, block = model
+    size, each = blocks.weights.shape[1], freedom(blocks.region)
+    sums, scratch = complex_lanes(scratch, (len(candidates) * each, len(blocks.baselines.ends)))
+    kept, scratch = complex_lanes(scratch, (2, size, size))
+    matrix, spare = complex_lanes(scratch, (size, size))
+    total, spare = complex_lanes(spare, sums.shape[1])
+    for k in range(len(candidates)):
+        _correlate(blocks, candidates[k], sums[k * each : (k + 1) * each], spare)
+    for b in range(len(total)):
+        total[b] = splat(0j)
+        for p in range(blocks.region.angles, len(sums), each):
+            total[b] += sums[p, b]
+    _spell_out(model, total, matrix)
+    determinant, sensors = _invert_factor(matrix, kept[0]), 0.0
+    for m in range(size):
+        sensors += blocks.weights[block, m] > 0.0
+        for n in range(size):
+            matrix[m, n] = splat(blocks.covariances[block, m, n])
+    noise = _whiten(kept[0], matrix, kept[1]) * (1.0 / sensors)
+    cost = blocks.snapshots * (sensors * log(noise) + determinant)
+    return Whitened(cost, noise, sensors, sums, kept[0], kept[1]), scratch
 
 
 @implements(protocol.score, Scattered)
 def _score(model: Scattered, candidates: LaneArray, scratch: Scratch) -> Lanes:
-    square, scratch = complex_lanes(scratch, (2, len(model.root), len(model.root)))
-    return factorise(model, candidates, square[0], square[1])[0]
+    return whitened(model, candidates, scratch)[0].cost
 
 
 @implements(protocol.slope, Scattered)
@@ -242,75 +214,22 @@ def _slope(
 ) -> Lanes:
     """With the Fisher information for curvature (Slepian and Bangs), less what σ² takes of it.
 
-    With Eₚ = L⁻¹ ∂ₚK L⁻ᴴ, the gradient is N tr(Eₚ (I - L⁻¹ R L⁻ᴴ / σ²)) and the information is
+    With Eₚ = W ∂ₚK Wᴴ, the gradient is N tr(Eₚ (I - W R Wᴴ / σ²)) and the information is
     N (tr(Eₚ Eq) - tr Eₚ tr Eq / M).
     """
-    size, count = len(model.root), len(gradient)
-    square, scratch = complex_lanes(scratch, (3, size, size))
-    changes, scratch = complex_lanes(scratch, (count, size, size))
-    traces, scratch = real_lanes(scratch, count)
-    factor, white, seen = square[0], square[1], square[2]
-    cost, noise = factorise(model, candidates, factor, white)
-    for m in range(size):
-        for n in range(m + 1):
-            total = splat(0j)
-            for i in range(size):
-                total += white[i, m] * conj(white[i, n])
-            seen[m, n] = total
-            for p in range(count):
-                changes[p, m, n] = splat(0j)
-    for k in range(len(candidates)):
-        _differentiate(
-            model, region, candidates[k], factor, changes[k * freedom(region) :], scratch
-        )
-    for p in range(count):
-        traces[p] = splat(0.0)
-        for m in range(size):
-            traces[p] += changes[p, m, m].real
-        gradient[p] = model.snapshots * (traces[p] - _trace_of_product(changes[p], seen) / noise)
+    (cost, noise, sensors, sums, whitener, seen), scratch = whitened(model, candidates, scratch)
+    matrix, scratch = complex_lanes(scratch, seen.shape)
+    changes, scratch = complex_lanes(scratch, (len(sums), len(seen), len(seen)))
+    traces, scratch = real_lanes(scratch, len(sums))
+    snapshots = model.blocks.snapshots
+    for p in range(len(sums)):
+        _spell_out(model, sums[p], matrix)
+        traces[p] = _whiten(whitener, matrix, changes[p])
+        gradient[p] = snapshots * (traces[p] - _trace_of_product(changes[p], seen) / noise)
         for q in range(p + 1):
-            shared = traces[p] * traces[q] * (1.0 / model.sensors)
-            curvature[p, q] = model.snapshots * (_trace_of_product(changes[p], changes[q]) - shared)
+            shared = traces[p] * traces[q] * (1.0 / sensors)
+            curvature[p, q] = snapshots * (_trace_of_product(changes[p], changes[q]) - shared)
     return cost
-
-
-@kernel
-def _differentiate(
-    model: Scattered,
-    region: Region,
-    source: LaneArray,
-    factor: LaneArray,
-    changes: LaneArray,
-    scratch: Scratch,
-) -> None:
-    """Add the lower triangles of one source's Eₚ to the first few `changes`."""
-    size, angles = len(factor), region.angles
-    vectors, scratch = complex_lanes(scratch, (3, size))
-    steering, turning, rising = vectors[0], vectors[1], vectors[2]
-    spread, first, last = _spread(model, source)
-    strength, heading = exp(source[STRENGTH]), _heading(model, source)
-    # How far a ray turns, in radians, for a step of the centre and for one of WIDENING.
-    per_step = -1.0 / heading.imag if model.kind == LINE else 1.0 / sqrt(abs2(heading) + 1e-30)
-    per_widening = 0.5 * (spread + model.beam**2 / spread)
-    for i in range(first, last):
-        deviate, share = model.rays.deviates[i], strength * model.rays.shares[i]
-        towards = _ray(model, source, spread * deviate, steering)
-        around, upward = (-towards[1], towards[0], splat(0.0)), tangent(SPHERE, towards, 1)
-        for m in range(size):
-            quadrature = (1j * math.tau) * steering[m]
-            turning[m] = phase(model.manifold, m, around) * quadrature
-            rising[m] = phase(model.manifold, m, upward) * quadrature
-        for v in range(1 + angles):
-            _whiten(factor, vectors[v])
-        for m in range(size):
-            a, da, up = share * steering[m], share * turning[m], share * rising[m]
-            for n in range(m + 1):
-                turned = da * conj(steering[n]) + a * conj(turning[n])
-                changes[0, m, n] += per_step * turned
-                if angles == 2:
-                    changes[1, m, n] += up * conj(steering[n]) + a * conj(rising[n])
-                changes[angles, m, n] += a * conj(steering[n])
-                changes[angles + 1, m, n] += per_widening * deviate * turned
 
 
 @kernel
@@ -318,7 +237,5 @@ def _trace_of_product(left: LaneArray, right: LaneArray) -> Lanes:
     """Of two Hermitian matrices, from their lower triangles."""
     total = splat(0.0)
     for m in range(len(left)):
-        total += 0.5 * left[m, m].real * right[m, m].real
-        for n in range(m):
-            total += (left[m, n] * conj(right[m, n])).real
-    return 2.0 * total
+        total += left[m, m].real * right[m, m].real + 2.0 * inner(left[m, :m], right[m]).real
+    return total

@@ -1,0 +1,36 @@
+"""Variances from the curvature of any likelihood. A kernel."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.region import Region, freedom
+from crossbearing.bounds.information import invert_diagonal
+from crossbearing.compiled.intrinsics import lane
+from crossbearing.compiled.jit import inline
+from crossbearing.compiled.lanes import LaneArray
+from crossbearing.compiled.scratch import Scratch, real_lanes, reals
+from crossbearing.likelihoods.protocol import Model, slope
+
+_KNOWN = 1e100  # the information about a coordinate whose bounds meet
+
+
+@inline
+def variances_at(
+    model: Model,
+    region: Region,
+    candidates: LaneArray,
+    variances: NDArray[np.float64],
+    scratch: Scratch,
+) -> None:
+    """The variance of each parameter of lane 0; infinite where the likelihood is level."""
+    count = len(variances)
+    derivatives, scratch = real_lanes(scratch, (count + 1, count))
+    information, scratch = reals(scratch, (count, count))
+    slope(model, region, candidates, derivatives[count], derivatives[:count], scratch)
+    for p in range(count):
+        for q in range(p + 1):
+            information[p, q] = lane(derivatives[p, q], 0)
+        further = p % freedom(region) - region.angles
+        if further >= 0 and region.extra[further, 0] == region.extra[further, 1]:
+            information[p, p] = _KNOWN
+    invert_diagonal(information, variances, scratch)

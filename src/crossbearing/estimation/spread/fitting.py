@@ -1,0 +1,87 @@
+"""The search for scattered sources, and for their number.
+
+Sources are added one at a time. Each count starts from the default estimator's directions and from
+the fit before it; then every source in turn is taken out and put back elsewhere.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.estimation import sequel
+from crossbearing.estimation.assessment import Fit, assess
+from crossbearing.estimation.batches import merge
+from crossbearing.estimation.counting import most_sources
+from crossbearing.estimation.problem import Data, Problem
+from crossbearing.estimation.significance import thresholds
+from crossbearing.estimation.spread.batch import Batch, prepare
+from crossbearing.estimation.spread.describing import describe
+from crossbearing.estimation.spread.rivals import rivals_of, with_doubt
+from crossbearing.estimation.spread.starts import added, from_plane_waves
+from crossbearing.estimation.statistics import Statistics
+from crossbearing.likelihoods.rays import SHAPES, rays_for
+from crossbearing.search.attempts import Record, new_record
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+_SWEEPS = 4
+_FOR_THE_SPREAD = 1.0  # nats that noise gains from a source's spread, beyond a point source's
+
+
+def run_spread(problem: Problem, statistics: Statistics, _: Data, sources: int | None) -> Fit:
+    return sequel.on_usable_blocks(
+        problem, statistics, sources or 0, lambda at: _fit(prepare(problem, statistics.take(at)))
+    )
+
+
+def _fit(batch: Batch) -> Fit:
+    """Add sources up to the number asked for or, without one, for as long as that pays."""
+    problem, statistics, weights = batch.problem, batch.statistics, batch.blocks.weights
+    everything = rows = np.arange(len(weights))
+    live, power = np.count_nonzero(weights, axis=1), np.einsum("bmm->b", statistics.covariance).real
+    fewer = new_record(len(rows), 0, batch.region)
+    fewer.costs[:] = without = problem.snapshots * live * np.log(power / live)
+    needed = thresholds(problem.chart, problem.snapshots, 1).last_source + _FOR_THE_SPREAD
+    parts = []
+    if problem.sources is None:
+        parts.append((everything, assess(problem, statistics, fewer.points, None, weights)))
+    for sources in range(1, (problem.sources or most_sources(problem)) + 1):
+        record = _one_more(batch, rows, fewer)
+        if problem.sources is None:
+            simpler = fewer.costs[rows]
+            if sources > 1:  # two clouds of the wrong shape fit better than one, and are not two
+                simpler = np.minimum(simpler, _under_other_shape(batch, rows, fewer))
+            rows = rows[simpler - record.costs[rows] >= needed]
+            if len(rows) == 0:
+                break
+        if problem.sources in (None, sources):
+            doubt = with_doubt(batch.region, record, rivals_of(batch, rows, record), rows)
+            weak = fewer.costs[rows] - record.costs[rows] < needed
+            noise = without[rows] - record.costs[rows] < needed * (sources + 1) / 2
+            parts.append((rows, describe(batch, rows, record, doubt, weak, noise)))
+        fewer = record
+    return parts[0][1] if len(parts) == 1 else merge(parts, len(everything))
+
+
+def _one_more(batch: Batch, rows: Integers, fewer: Record) -> Record:
+    sources = fewer.points.shape[1] + 1
+    record = new_record(len(fewer.costs), sources, batch.region)
+    record.steps[:] = fewer.steps
+    batch.offer(record, rows, from_plane_waves(batch, rows, sources))
+    batch.offer(record, rows, added(batch, rows, fewer.points[rows]))
+    for turn in range(_SWEEPS if sources > 1 else 0):
+        before = record.costs[rows]
+        for k in range(sources):
+            batch.offer(record, rows, added(batch, rows, np.delete(record.points[rows], k, axis=1)))
+        batch.offer(record, rows, record.points[rows, None], 1.0, turn)
+        rows = rows[record.costs[rows] < before]
+        if len(rows) == 0:
+            break
+    return record
+
+
+def _under_other_shape(batch: Batch, rows: Integers, record: Record) -> Floats:
+    """The costs that a record's sources reach with the other distribution of rays."""
+    (shape,) = set(SHAPES) - {batch.signals.shape}
+    blocks = batch.blocks._replace(rays=rays_for(shape, batch.blocks.manifold))
+    return batch._replace(blocks=blocks).finished(rows, record.points[rows]).costs[rows]
