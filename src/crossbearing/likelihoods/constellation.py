@@ -15,152 +15,120 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.region import Manifold, Region, freedom, phase, steer, tangent, vector
-from crossbearing.compiled.elementary import cis, exp, log
-from crossbearing.compiled.intrinsics import any_lane, conj, lane, minimum, splat
+from crossbearing.arrays.region import Region, freedom, phase, tangent, vector
+from crossbearing.compiled.intrinsics import (
+    any_lane,
+    conj,
+    lane,
+    lane_index,
+    splat,
+    where,
+)
 from crossbearing.compiled.jit import implements, inline, kernel
-from crossbearing.compiled.lanes import LaneArray, Lanes
-from crossbearing.compiled.linalg import inner
+from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
+from crossbearing.compiled.linalg import inner, times_j
 from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
 from crossbearing.likelihoods import protocol
+from crossbearing.likelihoods.symbols import (
+    OFFSET,
+    Mixture,
+    Symbols,
+    Weighed,
+    new_mixture,
+    over_snapshots,
+    weigh,
+)
 
 Floats = NDArray[np.float64]
-Complexes = NDArray[np.complex128]
-
-# A source's further coordinates: the logarithm of its gain's size, the gain's phase in turns and,
-# where it is estimated, f in turns a snapshot.
-AMPLITUDE, PHASE, OFFSET = 3, 4, 5
-
-_NEGLIGIBLE = 25.0  # nats behind a snapshot's best combination
-
-
-class Symbols(NamedTuple):
-    """One block. Gains refer to the origin of the manifold's positions, and to t = 0."""
-
-    manifold: Manifold
-    points: Complexes
-    combinations: Complexes  # (C, sources); the last source's symbol changes fastest
-    start: float  # t at the first snapshot
-    weights: Floats
-    gains: Complexes  # (sources,): multiply those in the coordinates
-    data: Complexes  # (snapshots, sensors), already weighted
-    noise: float
-
-
-class Blocks(NamedTuple):
-    """A batch of `Symbols`, with a row a block from `weights` on."""
-
-    manifold: Manifold
-    points: Complexes
-    combinations: Complexes
-    start: float
-    length: int  # the snapshots that are used
-    weights: Floats
-    gains: Complexes
-    data: Complexes
-    noise: Floats
-
-
-@inline
-def block_of(blocks: Blocks, block: int) -> Symbols:
-    manifold, points, combinations, start, length, weights, gains, data, noise = blocks
-    own = weights[block], gains[block], data[block][:length], noise[block]
-    return Symbols(manifold, points, combinations, start, own[0], own[1], own[2], own[3])
-
-
-class Mixture(NamedTuple):
-    """Eight candidates' responses, and how they account for one snapshot."""
-
-    responses: LaneArray  # b
-    gram: LaneArray  # bₖᴴ bⱼ
-    carriers: LaneArray  # exp(j 2π f t)
-    coupling: LaneArray  # one row of the Gram matrix, with the carriers
-    distances: LaneArray  # ‖y - μ‖² for each combination
-    shares: LaneArray  # in proportion to each combination's probability
-
-
-@inline
-def _new_mixture(
-    model: Symbols, candidates: LaneArray, scratch: Scratch
-) -> tuple[Mixture, Scratch]:
-    sources = len(candidates)
-    responses, scratch = complex_lanes(scratch, (sources, len(model.weights)))
-    square, scratch = complex_lanes(scratch, (sources + 2, sources))
-    terms, scratch = real_lanes(scratch, (2, len(model.combinations)))
-    mixture = Mixture(responses, square[2:], square[0], square[1], terms[0], terms[1])
-    return mixture, scratch
-
-
-@kernel
-def _respond(model: Symbols, candidates: LaneArray, mixture: Mixture) -> None:
-    for k in range(len(candidates)):
-        response = mixture.responses[k]
-        steer(model.manifold, model.weights, vector(candidates[k]), response)
-        gain = model.gains[k] * exp(candidates[k, AMPLITUDE]) * cis(candidates[k, PHASE])
-        for m in range(len(response)):
-            response[m] *= gain
-        for j in range(k + 1):
-            mixture.gram[k, j] = inner(response, mixture.responses[j])
-        mixture.carriers[k] = splat(1.0 + 0j)
-
-
-@inline
-def _match(response: LaneArray, snapshot: Complexes) -> Lanes:
-    total = splat(0j)
-    for m in range(len(snapshot)):
-        total += conj(response[m]) * snapshot[m]
-    return total
-
-
-@kernel
-def _weigh(model: Symbols, candidates: LaneArray, n: int, mixture: Mixture) -> tuple[Lanes, Lanes]:
-    """Fill in snapshot n. Returns its cost and the sum of the shares.
-
-    The distances grow as a tree, one source a level, so that each takes three products.
-    """
-    points, combinations = model.points, model.combinations
-    responses, gram, carriers, coupling, distances, shares = mixture
-    snapshot, energy = model.data[n], 0.0
-    for m in range(len(snapshot)):
-        energy += snapshot[m].real ** 2 + snapshot[m].imag ** 2
-    distances[0] = splat(energy)
-    branches, stride = 1, len(combinations)
-    for k in range(len(candidates)):
-        if candidates.shape[1] > OFFSET:
-            carriers[k] = cis(candidates[k, OFFSET] * (model.start + n))
-        matched = conj(carriers[k]) * _match(responses[k], snapshot)
-        for j in range(k):
-            coupling[j] = conj(carriers[k]) * gram[k, j] * carriers[j]
-        stride //= len(points)
-        for branch in range(branches):
-            first = branch * stride * len(points)
-            rest, so_far = matched, distances[first]
-            for j in range(k):
-                rest -= coupling[j] * combinations[first, j]
-            for q in range(len(points)):
-                s = points[q]
-                own = so_far + (s.real * s.real + s.imag * s.imag) * gram[k, k].real
-                distances[first + q * stride] = own - (2.0 * s.conjugate() * rest).real
-        branches *= len(points)
-
-    nearest, total, precision = distances[0], splat(0.0), 1.0 / model.noise
-    for c in range(len(distances)):
-        nearest = minimum(distances[c], nearest)
-    for c in range(len(distances)):
-        behind = (distances[c] - nearest) * precision
-        shares[c] = exp(-behind) if any_lane(behind < _NEGLIGIBLE) else splat(0.0)
-        total += shares[c]
-    return nearest * precision - log(total * (1.0 / len(distances))), total
 
 
 @implements(protocol.score, Symbols)
 def _score(model: Symbols, candidates: LaneArray, scratch: Scratch) -> Lanes:
-    mixture, scratch = _new_mixture(model, candidates, scratch)
-    _respond(model, candidates, mixture)
+    mixture, scratch = new_mixture(model, candidates, scratch)
     cost = splat(0.0)
-    for n in range(len(model.data)):
-        cost += _weigh(model, candidates, n, mixture)[0]
-    return cost
+    for n in range(0, model.blocks.length, mixture.stride):
+        cost += weigh(model, candidates, n, mixture).cost
+    return over_snapshots(mixture, cost)
+
+
+class _Pulls(NamedTuple):
+    """What the derivatives are made from. x is a symbol times its carrier."""
+
+    changes: LaneArray  # ∂ₚb
+    cross: LaneArray  # ∂ₚbᴴ bⱼ
+    moments: LaneArray  # Σ tⁱ xₖ* xⱼ over the snapshots so far, for i up to 2
+    matched: LaneArray  # ∂ₚbᴴ y
+    sent: LaneArray  # x for one combination
+    pull: LaneArray  # g for that combination
+
+
+@inline
+def _rate(region: Region, parameter: int, value: Lanes) -> Lanes:
+    """`value` times ∂b/b, which is 1 for AMPLITUDE, and j 2π a turn for the other parameters."""
+    return value if parameter == region.angles else math.tau * times_j(value)
+
+
+@inline
+def _new_pulls(
+    model: Symbols, region: Region, candidates: LaneArray, mixture: Mixture, scratch: Scratch
+) -> tuple[_Pulls, Scratch]:
+    (sources, sensors), each = mixture.responses.shape, freedom(region)
+    changes, scratch = complex_lanes(scratch, (sources * each, sensors))
+    cross, scratch = complex_lanes(scratch, (len(changes) + 1, sources))
+    moments, scratch = complex_lanes(scratch, (sources, sources, 3))
+    matched, scratch = complex_lanes(scratch, len(changes))
+    pull, scratch = real_lanes(scratch, len(changes))
+    for p in range(len(changes)):
+        k, own = p // each, p % each
+        along = tangent(region.kind, vector(candidates[k]), own)
+        for m in range(sensors):
+            turns = phase(model.blocks.manifold, m, along) if own < region.angles else splat(1.0)
+            changes[p, m] = turns * _rate(region, own, mixture.responses[k, m])
+        for j in range(sources):
+            cross[p, j] = inner(changes[p], mixture.responses[j])
+            moments[k, j, 0] = moments[k, j, 1] = moments[k, j, 2] = splat(0j)
+    return _Pulls(changes, cross, moments, matched, cross[len(changes)], pull), scratch
+
+
+@inline
+def _match(region: Region, mixture: Mixture, pulls: _Pulls) -> None:
+    for k in range(len(mixture.matched)):
+        for own in range(freedom(region)):
+            p = k * freedom(region) + own
+            if own < region.angles:
+                pulls.matched[p] = inner(pulls.changes[p], mixture.snapshot)
+            else:
+                pulls.matched[p] = conj(_rate(region, own, conj(mixture.matched[k])))
+
+
+@inline
+def _pull(
+    model: Symbols, region: Region, mixture: Mixture, seen: Weighed, c: int, pulls: _Pulls
+) -> Lanes:
+    """Set g for combination c, or for the likeliest if c is -1. Returns its probability."""
+    _, cross, moments, matched, sent, pull = pulls
+    combinations, each = model.blocks.combinations, freedom(region)
+    drifts, gain = 3 + len(region.extra) > OFFSET, 2.0 / model.blocks.noise[model.block]
+    share = seen.chance if c < 0 else seen.chance * mixture.odds[c]
+    for k in range(len(sent)):
+        symbol = splat(combinations[c, k])
+        for i in range(WIDTH if c < 0 else 0):
+            symbol = where(lane_index() == i, combinations[int(lane(seen.likeliest, i)), k], symbol)
+        sent[k] = mixture.carriers[k] * symbol
+        for j in range(k + 1):
+            product = share * conj(sent[k]) * sent[j]
+            for i in range(3 if drifts else 1):
+                moments[k, j, i] += product
+                product *= seen.time
+    for k in range(len(sent)):
+        for p in range(k * each, (k + 1) * each):
+            error = -matched[p]
+            for j in range(len(sent)):
+                error += cross[p, j] * sent[j]
+            pull[p] = gain * (conj(sent[k]) * error).real
+        if drifts:
+            pull[(k + 1) * each - 1] *= seen.time
+    return share
 
 
 @implements(protocol.slope, Symbols)
@@ -178,69 +146,51 @@ def _slope(
     2/σ² Re ∂ₚμᴴ ∂qμ. The gradient is the mean of g, and the curvature is the mean information less
     the covariance of g, which is what the doubt about the symbols costs.
     """
-    sources, count, each = len(candidates), len(gradient), freedom(region)
-    mixture, scratch = _new_mixture(model, candidates, scratch)
-    changes, scratch = complex_lanes(scratch, (count, len(model.weights)))
-    square, scratch = complex_lanes(scratch, (3, count, count))
-    rows, scratch = complex_lanes(scratch, (2, count))
-    vectors, scratch = real_lanes(scratch, (3, count))
-    overlap, cross, moments = square[0], square[1], square[2]
-    matched, sent = rows[0], rows[1]
-    pull, mean, lever = vectors[0], vectors[1], vectors[2]
-
-    _respond(model, candidates, mixture)
+    count, each = len(gradient), freedom(region)
+    mixture, scratch = new_mixture(model, candidates, scratch)
+    pulls, scratch = _new_pulls(model, region, candidates, mixture, scratch)
+    vectors, scratch = real_lanes(scratch, (2, count))
+    pull, usual, shift = pulls.pull, vectors[0], vectors[1]
     for p in range(count):
-        k, coordinate = p // each, 3 + p % each - region.angles
-        along = tangent(region.kind, vector(candidates[k]), p % each)
-        for m in range(changes.shape[1]):
-            turns = phase(model.manifold, m, along) if coordinate < 3 else splat(1.0)
-            rate = splat(1.0 + 0j) if coordinate == AMPLITUDE else turns * (1j * math.tau)
-            changes[p, m] = rate * mixture.responses[k, m]
-        for j in range(sources):
-            cross[p, j] = inner(changes[p], mixture.responses[j])
+        gradient[p] = splat(0.0)
         for q in range(p + 1):
-            overlap[p, q] = inner(changes[p], changes[q])
             curvature[p, q] = splat(0.0)
-        gradient[p], lever[p] = splat(0.0), splat(1.0)
 
-    cost, gain = splat(0.0), 2.0 / model.noise
-    for n in range(len(model.data)):
-        own, total = _weigh(model, candidates, n, mixture)
-        cost += own
-        for p in range(count):
-            matched[p], mean[p] = _match(changes[p], model.data[n]), splat(0.0)
-        for k in range(sources):
-            if candidates.shape[1] > OFFSET:
-                lever[k * each + each - 1] = splat(model.start + n)
-            for j in range(k + 1):
-                moments[k, j] = splat(0j)
-        scale = 1.0 / total
-        for c in range(len(mixture.shares)):
-            if not any_lane(mixture.shares[c] > 1e-8):
+    cost = splat(0.0)
+    for n in range(0, model.blocks.length, mixture.stride):
+        seen = weigh(model, candidates, n, mixture)
+        cost += seen.cost
+        _match(region, mixture, pulls)
+        # The others' g is measured from the likeliest's, so that sure symbols need no covariance.
+        doubtful = any_lane((seen.chance > 0.0) & (seen.chance < 1.0))
+        for c in range(-1, len(mixture.odds) if doubtful else 0):
+            if c >= 0 and not any_lane(mixture.odds[c] > 0.0):
                 continue
-            share = mixture.shares[c] * scale
-            for k in range(sources):
-                sent[k] = mixture.carriers[k] * model.combinations[c, k]
-                for j in range(k + 1):
-                    moments[k, j] += share * conj(sent[k]) * sent[j]
-            for k in range(sources):
-                for p in range(k * each, k * each + each):
-                    error = -matched[p]
-                    for j in range(sources):
-                        error += cross[p, j] * sent[j]
-                    pull[p] = gain * lever[p] * (conj(sent[k]) * error).real
-                    weighted = share * pull[p]
-                    mean[p] += weighted
-                    for q in range(p + 1):
-                        curvature[p, q] -= weighted * pull[q]
-        for k in range(sources):
-            for p in range(k * each, k * each + each):
-                gradient[p] += mean[p]
-                for j in range(k + 1):
-                    for q in range(j * each, min(j * each + each, p + 1)):
-                        known = gain * lever[p] * lever[q] * (overlap[p, q] * moments[k, j]).real
-                        curvature[p, q] += known + mean[p] * mean[q]
-    return cost
+            share = _pull(model, region, mixture, seen, c, pulls)
+            for p in range(count):
+                gradient[p] += share * pull[p]
+                if c < 0:
+                    usual[p], shift[p] = pull[p], splat(0.0)
+                    continue
+                pull[p] -= usual[p]
+                weighted = share * pull[p]
+                shift[p] += weighted
+                for q in range(p + 1):
+                    curvature[p, q] -= weighted * pull[q]
+        for p in range(count if doubtful else 0):
+            for q in range(p + 1):
+                curvature[p, q] += shift[p] * shift[q]
+
+    gain, offset = 2.0 / model.blocks.noise[model.block], region.angles + OFFSET - 3
+    for p in range(count):
+        gradient[p] = over_snapshots(mixture, gradient[p])
+        for q in range(p + 1):
+            moment = pulls.moments[
+                p // each, q // each, (p % each == offset) + (q % each == offset)
+            ]
+            known = gain * (inner(pulls.changes[p], pulls.changes[q]) * moment).real
+            curvature[p, q] = over_snapshots(mixture, curvature[p, q] + known)
+    return over_snapshots(mixture, cost)
 
 
 @kernel
@@ -251,22 +201,22 @@ def detect(
     usage: Floats,
     scratch: Scratch,
 ) -> float:
-    """For lane 0: each snapshot's likeliest combination, and the expected uses of each combination.
-
-    Returns the expected ‖y - μ‖² of a snapshot.
+    """For one candidate in every lane: each snapshot's likeliest combination, and the expected
+    uses of each combination. Returns the expected ‖y - μ‖² of a snapshot.
     """
-    mixture, scratch = _new_mixture(model, candidates, scratch)
-    _respond(model, candidates, mixture)
-    for c in range(len(usage)):
-        usage[c] = 0.0
-    left = 0.0
-    for n in range(len(model.data)):
-        scale = 1.0 / lane(_weigh(model, candidates, n, mixture)[1], 0)
-        likeliest = 0.0
-        for c in range(len(usage)):
-            share = lane(mixture.shares[c], 0) * scale
-            usage[c] += share
-            left += share * lane(mixture.distances[c], 0)
-            if share > likeliest:
-                likeliest, decisions[n] = share, c
-    return left / len(model.data)
+    mixture, scratch = new_mixture(model, candidates, scratch)
+    uses, scratch = real_lanes(scratch, len(usage))
+    for c in range(len(uses)):
+        uses[c] = splat(0.0)
+    left, length = splat(0.0), model.blocks.length
+    for n in range(0, length, mixture.stride):
+        _, _, likeliest, chance = weigh(model, candidates, n, mixture)
+        for c in range(len(uses)):
+            share = chance * where(likeliest == c, 1.0, mixture.odds[c])
+            uses[c] += share
+            left += share * mixture.distances[c]
+        for i in range(min(mixture.stride, length - n)):
+            decisions[n + i] = int(lane(likeliest, i))
+    for c in range(len(uses)):
+        usage[c] = lane(over_snapshots(mixture, uses[c]), 0)
+    return lane(over_snapshots(mixture, left), 0) / length

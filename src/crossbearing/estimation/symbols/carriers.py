@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.region import Region
-from crossbearing.likelihoods.constellation import AMPLITUDE, OFFSET, PHASE, Blocks
+from crossbearing.likelihoods.symbols import AMPLITUDE, OFFSET, PHASE, Blocks
 
 Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
@@ -48,7 +48,7 @@ def separated(blocks: Blocks, rows: Integers, sources: Floats) -> Complexes:
     steering = responses(blocks, rows, sources)
     loading = blocks.noise[rows, None] * np.exp(-2 * sources[..., AMPLITUDE]) + 1e-9
     gram = steering.conj() @ steering.mT + np.eye(sources.shape[1]) * loading[..., None]
-    return np.linalg.solve(gram, steering.conj()) @ blocks.data[rows, : blocks.length].mT
+    return np.linalg.solve(gram, steering.conj()) @ blocks.samples(rows)
 
 
 def decided(blocks: Blocks, rows: Integers, points: Floats, decisions: Integers) -> Complexes:
@@ -64,7 +64,7 @@ def cleaned(blocks: Blocks, rows: Integers, points: Floats, decisions: Integers)
     """Each source's beam, less the others' symbols: clear once those sources are locked."""
     steering = responses(blocks, rows, points)
     others = steering.conj() @ steering.mT * (1 - np.eye(points.shape[1]))
-    beams = steering.conj() @ blocks.data[rows, : blocks.length].mT
+    beams = steering.conj() @ blocks.samples(rows)
     return beams - others @ decided(blocks, rows, points, decisions)
 
 

@@ -1,0 +1,99 @@
+"""What is reported about modulated sources: gains, symbols, errors and a status."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.estimation import sequel, status
+from crossbearing.estimation.angles import AZIMUTH_STD, ELEVATION_STD, POWER
+from crossbearing.estimation.assessment import COST, EXPLAINED, STATUS, Fit, assess
+from crossbearing.estimation.problem import Modulation
+from crossbearing.estimation.significance import thresholds
+from crossbearing.estimation.statistics import Statistics
+from crossbearing.estimation.symbols import checks
+from crossbearing.estimation.symbols.carriers import rotations
+from crossbearing.estimation.symbols.checks import SIGNIFICANT
+from crossbearing.estimation.symbols.state import Search
+from crossbearing.likelihoods.symbols import AMPLITUDE, OFFSET, PHASE, Blocks
+
+Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
+
+_FOR_THE_PHASE = 1.5  # nats that noise gains from a source's phase
+
+
+def full_cost(search: Search) -> Floats:
+    """With the noise power's part, as the default estimator's COST counts it."""
+    samples = search.blocks.length * np.count_nonzero(search.blocks.weights, axis=1)
+    return search.record.costs + samples * (np.log(search.blocks.noise) - 1)
+
+
+def describe(search: Search, statistics: Statistics, with_free_gains: Floats) -> Fit:
+    """`with_free_gains` is the lowest `full_cost` without the known gains, if there are any."""
+    problem, blocks, findings = search.problem, search.blocks, search.findings
+    weights, live = blocks.weights, np.count_nonzero(blocks.weights, axis=1)
+    samples, fitted = live * blocks.length, findings.variances.shape[1] / 2
+    # Student's t, as for the default estimator: the noise power is itself an estimate.
+    caution = samples / np.maximum(samples - fitted - 1, 0.25)
+    variances = search.variances[..., : search.region.angles] * caution[:, None, None]
+    weighted = sequel.weighted(statistics, weights)
+    fit, order = sequel.assess_record(problem, weighted, search.record, weights, variances)
+
+    gains = (blocks.gains * np.sqrt(statistics.scale)[:, None])[order]
+    symbols = blocks.combinations[findings.decisions].mT[order]
+    _report_carriers(fit, search.signals, blocks, search.record.points[order], gains, symbols)
+    unbiased = samples / np.maximum(samples - fitted, 0.5)
+    sequel.set_noise(fit, findings.left / live * unbiased * statistics.scale, weights)
+    power = np.einsum("bmm->b", weighted.covariance).real
+    fit.summary[:, EXPLAINED] = np.maximum(1 - findings.left / power, 0)
+
+    verdicts = _verdicts(search, fit, samples * np.log(power / live), with_free_gains)
+    sequel.set_status(fit, verdicts)
+    wrong = verdicts[status.POOR_FIT]
+    if wrong.any():  # symbols that do not fit lend no precision
+        errors = np.ix_(wrong, [AZIMUTH_STD, ELEVATION_STD])
+        blind = assess(problem, weighted, fit.points.copy(), None, weights)
+        fit.table[errors] = np.maximum(fit.table[errors], blind.table[errors])
+    return fit
+
+
+def _verdicts(
+    search: Search, fit: Fit, without_sources: Floats, with_free_gains: Floats
+) -> dict[int, NDArray[np.bool_]]:
+    """`fit` has the status and COST that its directions earn with Gaussian signals."""
+    sources, codes, cost = search.sources, fit.summary[:, STATUS], full_cost(search)
+    needed = thresholds(search.problem.chart, search.problem.snapshots, sources).all_sources
+    needed += sources * (_FOR_THE_PHASE + search.signals.drifts * np.log(search.blocks.length))
+    faint = checks.faint(search, search.rows, 1.0) & (sources > 1)
+    return {
+        status.NOISE: (codes == status.NOISE) & (without_sources - cost < needed),
+        status.UNRESOLVED: codes == status.UNRESOLVED,
+        status.WEAK: faint | checks.unlocked(search),
+        status.POOR_FIT: (codes == status.POOR_FIT)
+        | checks.distorted(search)
+        | checks.lopsided(search)
+        | (cost - with_free_gains > SIGNIFICANT**2 / 2 + 2 * sources)  # the known gains are wrong
+        | (cost - fit.summary[:, COST] > SIGNIFICANT**2 / 2 + sources**2),  # Gaussians fit better
+    }
+
+
+def _report_carriers(
+    fit: Fit, signals: Modulation, blocks: Blocks, found: Floats, gains: Complexes, sent: Complexes
+) -> None:
+    """Refer gains to the origin and the first snapshot. `found` precedes the choice of alias."""
+    turns = found[..., PHASE]
+    if signals.drifts:
+        fit.extras["carrier_offset"] = found[..., OFFSET]
+        turns = turns + found[..., OFFSET] * blocks.start
+    if signals.gains is None:
+        sensor = blocks.manifold.positions[0]  # every alias has the same phase at a sensor
+        turns = turns + found[..., :3] @ sensor - fit.points[..., :3] @ (sensor - signals.origin)
+        ways = rotations(signals.points)
+        rotation = np.round(turns * ways) / ways
+        gains = gains * np.exp(found[..., AMPLITUDE] + 2j * np.pi * (turns - rotation))
+        turned = signals.points[:, None] * np.exp(2j * np.pi * np.arange(ways) / ways)
+        images = signals.points[abs(turned[..., None] - signals.points).argmin(axis=-1)]
+        ranks = np.argsort(signals.points)
+        which = ranks[np.searchsorted(signals.points[ranks], sent)]
+        sent = images[which, np.round(rotation * ways).astype(np.intp)[..., None] % ways]
+    fit.table[:, POWER] = abs(gains) ** 2
+    fit.extras.update(gain=gains, symbols=sent)

@@ -1,0 +1,98 @@
+"""A search of the constellation likelihood in progress, and the attempts that advance it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.region import Region, put
+from crossbearing.bounds.observed import variances_at
+from crossbearing.compiled.jit import PerBlock
+from crossbearing.compiled.scratch import Scratch, real_lanes
+from crossbearing.estimation.problem import Modulation, Problem
+from crossbearing.estimation.symbols.carriers import line_order
+from crossbearing.likelihoods.constellation import detect
+from crossbearing.likelihoods.symbols import AMPLITUDE, Blocks, Symbols
+from crossbearing.search.attempts import Attempt, Record, attempt, improve, new_record
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+QUIETEST = 1e-10  # noise power, of the data's; below it rounding error would rival the noise
+
+
+class Findings(NamedTuple):
+    """About each block's record."""
+
+    left: Floats  # the expected ‖y - μ‖² of a snapshot
+    decisions: Integers  # (blocks, snapshots): rows of the combinations
+    usage: Floats  # (blocks, combinations)
+    variances: Floats  # (blocks, parameters)
+
+
+class Search:
+    def __init__(self, problem: Problem, signals: Modulation, blocks: Blocks) -> None:
+        self.problem, self.signals, self.blocks = problem, signals, blocks
+        self.order = line_order(signals.points)
+        count, self.sources = blocks.gains.shape
+        self.rows = np.arange(count)
+        self.record = new_record(count, self.sources, self.region)
+        parameters = self.sources * (self.region.angles + len(self.region.extra))
+        self.findings = Findings(
+            np.full(count, np.nan),
+            np.zeros((count, int(problem.snapshots)), np.int64),
+            np.zeros((count, len(blocks.combinations))),
+            np.full((count, parameters), np.inf),
+        )
+
+    @property
+    def region(self) -> Region:
+        """With the further coordinates. A known gain is held by bounds that meet."""
+        free, turn = self.signals.gains is None, 1 / self.order
+        extra = [[-30.0 * free, 3.0 * free, 0.3], [-1e3 * free, 1e3 * free, 0.2 * turn]]
+        extra += [[-0.5 * turn, 0.5 * turn, 0.4 * turn / self.blocks.length]] * self.signals.drifts
+        return self.problem.chart.region._replace(extra=np.array(extra))
+
+    @property
+    def variances(self) -> Floats:
+        """``(blocks, sources, parameters)``: the angles, then the further coordinates."""
+        return self.findings.variances.reshape(len(self.rows), self.sources, -1)
+
+    def offer(self, rows: Integers, starts: Floats, width: float = 0.0, turn: int = 0) -> None:
+        """Improve the record from `starts`, ``(rows, starts, sources, coordinates)``."""
+        plan = attempt(rows, starts, width, self.problem.seed + turn)
+        _improve(len(rows), self.blocks, self.region, plan, self.record, self.findings)
+
+    def refit(self, rows: Integers) -> None:
+        """Follow the record after the blocks' length or noise power has changed."""
+        self.record.costs[rows] = np.inf
+        self.offer(rows, self.record.points[rows, None])
+
+    def rng(self, *purpose: int) -> np.random.Generator:
+        """A stream that does not depend on what other blocks of the batch have needed."""
+        return np.random.default_rng([self.problem.seed, *purpose])
+
+    def by_strength(self, rows: Integers) -> Floats:
+        """The records' sources from the weakest up, with any known gain in their AMPLITUDE."""
+        sources = self.record.points[rows]
+        sources[..., AMPLITUDE] += np.log(abs(self.blocks.gains[rows]))
+        return np.take_along_axis(sources, np.argsort(sources[..., AMPLITUDE])[..., None], axis=1)
+
+
+@PerBlock
+def _improve(
+    index: int,
+    scratch: Scratch,
+    blocks: Blocks,
+    region: Region,
+    plan: Attempt,
+    record: Record,
+    findings: Findings,
+) -> None:
+    block = plan.rows[index]
+    model, decisions = Symbols(blocks, block), findings.decisions[block]
+    best, scratch = real_lanes(scratch, record.points[block].shape)
+    if improve(model, region, plan, index, record, scratch):
+        put(record.points[block], best)
+        findings.left[block] = detect(model, best, decisions, findings.usage[block], scratch)
+        variances_at(model, region, best, findings.variances[block], scratch)
