@@ -1,8 +1,8 @@
 """The paper's two searches against NumPy versions vectorised over their samples.
 
-Both sides make 20 iterations of U = 500 on the paper's scene. The NumPy versions use the same
-algebraic shortcuts where those are faster in NumPy. Then two threads are timed against one, and
-the machine code of each search is read for vector instructions.
+All make 20 iterations of U = 500 on the paper's scene. NumPy computes each score in two ways: by
+the paper's formula, and with the algebraic shortcuts of our kernels. Then two threads are timed
+against one, and the machine code of each search is read for vector instructions.
 """
 
 import re
@@ -21,7 +21,10 @@ SEARCH = cb.CrossEntropy(tolerance=0, max_iterations=20)
 RANDOM = np.random.default_rng(0)
 
 
-def numpy_search(score: Callable[[np.ndarray, np.ndarray], np.ndarray], symbols: int) -> float:
+Score = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+def numpy_search(score: Score, data: np.ndarray, symbols: int) -> float:
     """Tables I and II for one source."""
     samples, alpha = SEARCH.samples, SEARCH.smoothing
     mean, variance, probability = 0.0, 1.0, np.full(symbols, 0.5)
@@ -31,7 +34,7 @@ def numpy_search(score: Callable[[np.ndarray, np.ndarray], np.ndarray], symbols:
         while (outside := np.flatnonzero(abs(sines) > 1)).size:
             sines[outside] = RANDOM.normal(mean, variance**0.5, outside.size)
         bits = RANDOM.random((samples, symbols)) < probability
-        elite = np.argpartition(score(sines, bits), size)[:size]
+        elite = np.argpartition(score(data, np.exp(1j * np.pi * sines), bits), size)[:size]
         if symbols:
             probability += alpha * (bits[elite].mean(axis=0) - probability)  # (17)
         mean += alpha * (sines[elite].mean() - mean)  # (18)
@@ -39,27 +42,37 @@ def numpy_search(score: Callable[[np.ndarray, np.ndarray], np.ndarray], symbols:
     return mean
 
 
-def numpy_ce_ml(data: np.ndarray) -> float:
-    def score(sines: np.ndarray, bits: np.ndarray) -> np.ndarray:
-        """(7) without its constant terms."""
-        beams = np.vander(np.exp(-1j * np.pi * sines), SENSORS, increasing=True) @ data
-        return -np.einsum("un,un->u", beams.real, 2.0 * bits - 1)
-
-    return numpy_search(score, SNAPSHOTS)
+def residual(data: np.ndarray, zeros: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    """(7)."""
+    steering = np.vander(zeros, SENSORS, increasing=True)
+    errors = (data - steering[:, :, None] * (2.0 * bits - 1)[:, None]).view(float)
+    return np.einsum("umn,umn->u", errors, errors)
 
 
-def numpy_ce_ppml(data: np.ndarray) -> float:
-    covariance = data @ data.conj().T
+def correlation(data: np.ndarray, zeros: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    """(7) without its constant terms, in one matrix product."""
+    beams = np.vander(zeros.conj(), SENSORS, increasing=True) @ data
+    return -np.einsum("un,un->u", beams.real, 2.0 * bits - 1)
 
-    def score(sines: np.ndarray, _: np.ndarray) -> np.ndarray:
-        """tr(P_B R) through (10) and (11), with the U small systems solved in one call."""
-        rows = np.arange(SENSORS - 1)
-        b_h = np.zeros((len(sines), SENSORS - 1, SENSORS), complex)
-        b_h[:, rows, rows], b_h[:, rows, rows + 1] = -np.exp(1j * np.pi * sines)[:, None], 1
-        b = b_h.conj().mT
-        return np.einsum("uii->u", np.linalg.solve(b_h @ b, b_h @ covariance @ b)).real
 
-    return numpy_search(score, 0)
+def projection(data: np.ndarray, zeros: np.ndarray, _: np.ndarray) -> np.ndarray:
+    """tr(P_B R) through (10) and (11), with the U small systems solved in one call."""
+    rows = np.arange(SENSORS - 1)
+    b_h = np.zeros((len(zeros), SENSORS - 1, SENSORS), complex)
+    b_h[:, rows, rows], b_h[:, rows, rows + 1] = -zeros[:, None], 1
+    b = b_h.conj().mT
+    return np.einsum("uii->u", np.linalg.solve(b_h @ b, b_h @ (data @ data.conj().T) @ b)).real
+
+
+def banded(data: np.ndarray, zeros: np.ndarray, _: np.ndarray) -> np.ndarray:
+    """The same as ‖L⁻¹ Bᴴ Y‖², with the Cholesky factor of Bᴴ B made row by row."""
+    zeros, total, white, diagonal = zeros[:, None], 0, 0, np.inf
+    for j in range(SENSORS - 1):
+        below = -zeros / diagonal
+        diagonal = np.sqrt(2 - abs(below) ** 2)
+        white = (data[j + 1] - zeros * data[j] - below * white) * (1 / diagonal)
+        total += np.einsum("un,un->u", white.view(float), white.view(float))
+    return total
 
 
 def packed_share(blockwise: object) -> str:
@@ -77,26 +90,32 @@ def packed_share(blockwise: object) -> str:
     return f"{len(packed)} of {len(found)}, in {max(packed, key=packed.count)}"
 
 
-def compare(method: str, numpy_version: Callable[[np.ndarray], float], kernel: object) -> None:
+def compare(method: str, scores: list[Score], symbols: int, kernel: object) -> None:
     array, azimuth = cb.ula(SENSORS), np.degrees(np.arcsin(SINE))
     made = cb.simulate(array, azimuth, snapshots=SNAPSHOTS, trials=2000, constellation="bpsk")
 
     def ours(data: np.ndarray, threads: int = 1) -> cb.Estimate:
         return cb.estimate(data, array, 1, method=method, search=SEARCH, threads=threads)
 
-    block = made.data[0]
-    assert abs(numpy_version(block) - np.sin(np.radians(ours(block).azimuth_deg[0]))) < 1e-3
-    assert np.median(ours(made.data[:50]).iterations) == SEARCH.max_iterations
-    theirs, single = fastest(lambda: numpy_version(block), lambda: ours(block), budget=1)
+    blocks = made.data[:5]
+    jobs = [
+        lambda score=score: [numpy_search(score, block, symbols) for block in blocks]
+        for score in scores
+    ]
+    fit = ours(blocks)
+    assert np.all(fit.iterations == SEARCH.max_iterations)
+    for job in jobs:
+        assert np.allclose(job(), np.sin(np.radians(fit.azimuth_deg[:, 0])), atol=1e-3)
+    theirs = np.divide(fastest(*jobs, budget=1), len(blocks))
     one, two = fastest(lambda: ours(made.data), lambda: ours(made.data, 2), budget=2)
     each = one / len(made.data)
-    leads = f"{ratio(theirs / single)}, {ratio(theirs / each)}"
-    times = map(duration, (theirs, single, each))
-    row(f"`{method}`", *times, leads, f"×{one / two:.2f}", packed_share(kernel))
+    leads = [f"{duration(time)} ({ratio(time / each)})" for time in theirs]
+    row(f"`{method}`", duration(each), *leads, f"×{one / two:.2f}", packed_share(kernel))
 
 
 if __name__ == "__main__":
-    header("Method", "NumPy", "Single", "In a batch", "Lead", "2 threads", "Vector instructions")
+    titles = "NumPy, as printed", "NumPy, with shortcuts", "2 threads", "Vector arithmetic"
+    header("Method", "Ours, in a batch", *titles)
     with threadpool_limits(1):
-        compare("ce-ml", numpy_ce_ml, paper._ce_ml)
-        compare("ce-ppml", numpy_ce_ppml, paper._ce_ppml)
+        compare("ce-ml", [residual, correlation], SNAPSHOTS, paper._ce_ml)
+        compare("ce-ppml", [projection, banded], 0, paper._ce_ppml)

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.compiled.elementary import cis
-from crossbearing.compiled.intrinsics import splat
+from crossbearing.compiled.intrinsics import conj, splat
 from crossbearing.compiled.jit import implements
 from crossbearing.compiled.lanes import LaneArray, Lanes
-from crossbearing.compiled.linalg import inner
+from crossbearing.compiled.linalg import inner, two_products
 from crossbearing.compiled.scratch import Scratch, complex_lanes
 from crossbearing.likelihoods import protocol
 
@@ -24,26 +24,26 @@ class KnownGain(NamedTuple):
 
 @implements(protocol.score, KnownGain)
 def _score(model: KnownGain, candidates: LaneArray, scratch: Scratch) -> Lanes:
-    """‖Y‖² - 2 Σₖₙ xₖₙ Re(aₖᴴ yₙ) + Σₖᵢ Re(aₖᴴ aᵢ) Σₙ xₖₙ xᵢₙ."""
+    """‖Y‖² - 2 Σₖ Re(aₖᴴ Y xₖ) + Σₖᵢ Re(aₖᴴ aᵢ) xₖᵀ xᵢ, where xₖ are source k's symbols."""
     sensors, snapshots = model.data.shape
     steering, scratch = complex_lanes(scratch, (len(candidates), sensors))
-    total = splat(model.energy)
+    total = splat(model.energy + len(candidates) * sensors * snapshots)  # with the terms i = k
     for k in range(len(candidates)):
+        symbols = candidates[k][1:]
         phasor, ratio = splat(1.0 + 0j), cis(model.spacing * candidates[k, 0])
-        for m in range(sensors):
+        match = splat(0.0)
+        for m in range(0, sensors, 2):
+            first, second = two_products(model.data, m, min(m + 1, sensors - 1), symbols)
             steering[k, m] = phasor
-            phasor *= ratio
-        for n in range(snapshots):
-            in_phase = quadrature = splat(0.0)
-            for m in range(sensors):
-                in_phase += steering[k, m].real * model.data[m, n].real
-                quadrature += steering[k, m].imag * model.data[m, n].imag
-            total -= 2.0 * candidates[k, 1 + n] * (in_phase + quadrature)
-        for i in range(k + 1):
+            match += (conj(phasor) * first).real
+            if m + 1 < sensors:
+                steering[k, m + 1] = phasor * ratio
+                match += (conj(phasor * ratio) * second).real
+            phasor *= ratio * ratio
+        total -= 2.0 * match
+        for i in range(k):
             agreement = splat(0.0)
             for n in range(snapshots):
-                agreement += candidates[k, 1 + n] * candidates[i, 1 + n]
-            total += agreement * (
-                2.0 * inner(steering[k], steering[i]).real if i < k else splat(1.0 * sensors)
-            )
+                agreement += symbols[n] * candidates[i, 1 + n]
+            total += 2.0 * agreement * inner(steering[k], steering[i]).real
     return total
