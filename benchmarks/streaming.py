@@ -46,6 +46,7 @@ def write(path: Path, frames: int) -> None:
     with path.open("wb") as file:
         for _ in range(frames):
             file.write(frame)
+        os.fsync(file.fileno())  # so that writing to disk does not compete with the run
 
 
 def measure(path: Path, piped: bool, flags: str) -> tuple[float, float, float]:

@@ -199,6 +199,7 @@ def test_calibrating_then_estimating_in_another_channel_order(command, estimate)
     assert [float(line.split()[2]) % 360 for line in made.out.splitlines()[1:]] == approx(
         [0, 90, 180, 315], abs=0.5
     )
+    assert "exists" in command("calibrate unknown.npy --array ula:4 --azimuth 0").err
     line = "unknown.npy --array ula:4 --sources 1"
     assert estimate(line).each("azimuth_deg") != approx([35], abs=3)
     line += " --calibration calibration.json"
@@ -246,6 +247,8 @@ def test_calibration_captures_calibrate_and_are_not_estimated_from(command, esti
         ("a.npy --array ula:4 --calibration a.npy", "calibrate"),
         ("a.npy --array ula:4 --plot a.docx", ".png"),
         ("a.npy --array ula:4 --output no/a.csv", "no folder"),
+        ("a.npy --array ula:4 --device abacus", '"cpu" or "cuda"'),
+        ("a.npy --array ula:4 --heading nan", "--heading"),
         ("a.npy --array ula:4 --colour", "--colour"),
     ],
 )
@@ -285,3 +288,12 @@ def test_symbols_and_gains_are_reported(command, estimate):
     assert source["azimuth_deg"] == approx(20, abs=0.2) and source["gain"] == approx([0.6, 0.8])
     assert [real for real, _ in source["symbols"]] == approx(symbols)
     assert "0.6+0.8j" in command(f"estimate {line}").out
+
+
+def test_a_spread_is_reported_with_its_error(command, estimate):
+    rays = np.random.default_rng(0).normal(20, 5, 400)
+    np.save("a.npy", plane_waves(half_wave_line(8), rays, 400, noise=2))
+    line = "a.npy --array ula:8 --sources 1 --spread gaussian"
+    (source,) = estimate(line).records[0]["sources"]
+    assert source["spread_deg"] == approx(rays.std(), abs=4 * source["spread_std_deg"])
+    assert f"{source['spread_deg']:.2f}" in command(f"estimate {line}").out.split()

@@ -37,19 +37,19 @@ def figures(monkeypatch):
 
 
 def test_table_csv_and_json_agree_and_show_a_block_without_sources(command, estimate):
-    np.save("=sum.npy", [scene(), plane_waves(half_wave_line(4), [])])
-    line = f"=sum.npy {LINE} --heading 10"
+    np.save("=a,b.npy", [scene(), plane_waves(half_wave_line(4), []), scene()[::-1]])
+    line = f"=a,b.npy {LINE} --heading 10"
     found = estimate(line)
     assert command(f"estimate {line} -o a.csv").out == ""
     rows = list(csv.DictReader(Path("a.csv").read_text().splitlines()))
     table = [row.split() for row in command(f"estimate {line}").out.splitlines()]
     for field in ("azimuth_deg", "bearing_deg"):
-        assert [float(row[field]) for row in rows[:2]] == found.each(field)
-        shown = [float(row[table[0].index(field)]) for row in table[1:3]]
+        assert [float(row[field]) for row in rows[:2] + rows[3:]] == found.each(field)
+        shown = [float(row[table[0].index(field)]) for row in table[1:3] + table[4:]]
         assert shown == approx(found.each(field), abs=0.005)
     assert (rows[2]["azimuth_deg"], rows[2]["status"]) == ("", "no-source")
     assert "no-source" in table[3]
-    assert rows[0]["file"] == "./=sum.npy"
+    assert rows[0]["file"] == "./=a,b.npy"
 
 
 def test_annotations_are_valid_sigmf_beside_the_recording(command, tmp_path):

@@ -111,6 +111,12 @@ def test_what_a_raw_file_cannot_say_is_asked_for(tmp_path, name, options, cause)
         cb.open_recording(saved(tmp_path, name, encode(X, "cf32")), cb.ula(4), **options)
 
 
+def test_a_header_is_not_read_as_raw_samples(tmp_path):
+    soundfile.write(tmp_path / "a.bin", X.real.T, 8000, format="WAV")
+    with pytest.raises(cb.InputError, match=r"not raw samples.*\.wav"):
+        cb.open_recording(tmp_path / "a.bin", cb.ula(4), datatype="ri16")
+
+
 @pytest.mark.parametrize("suffix", ["wav", "flac"])
 def test_sound_in_one_file_or_one_a_microphone(tmp_path, suffix):
     soundfile.write(tmp_path / f"all.{suffix}", X.real.T, 8000)
@@ -135,16 +141,18 @@ def test_truncated_sound_gives_its_whole_blocks(tmp_path, suffix):
     assert any("truncated" in str(warning.message) for warning in caught)
 
 
-def test_a_band_keeps_its_signal_whole_and_a_far_stronger_neighbour_out(tmp_path):
-    time = np.arange(24_000) / RATE
+@pytest.mark.parametrize("kept", [200, 4000])
+def test_a_band_keeps_its_signal_whole_and_a_far_stronger_neighbour_out(tmp_path, kept):
+    time = np.arange(120 * kept) / RATE
     wanted = np.outer([1, 1j], np.exp(2j * np.pi * -300_030 * time))
     neighbour = np.outer([1, -1], 1000 * np.exp(2j * np.pi * -200_050 * time))
     path = saved(tmp_path, "a.cf32", encode(wanted + neighbour, "cf32"))
     (block,) = cb.open_recording(path, cb.ula(2), frequency=1e8, sample_rate=RATE).blocks()
     band = block.band(-300e3, 20e3)
-    assert (band.frequency, band.sample_rate, band.samples.shape) == (99.7e6, 20e3, (2, 200))
+    assert band.frequency == 99.7e6
+    assert (band.sample_rate, *band.samples.shape) == pytest.approx((20e3, 2, kept), rel=1e-3)
     np.testing.assert_allclose(
-        band.samples @ band.samples.conj().T / 200, [[1, -1j], [1j, 1]], atol=1e-3
+        band.samples @ band.samples.conj().T / kept, [[1, -1j], [1j, 1]], atol=1e-3
     )
     with pytest.raises(cb.InputError, match="from the centre"):
         block.band(99.7e6, 20e3)

@@ -114,7 +114,9 @@ def _table_columns(results: Results) -> Iterator[tuple[str, int, list[str]]]:
 
 
 def _error(error: float) -> str:
-    return format(error, ".3f" if error < 1 else ".2f" if error < 100 else ".0e")
+    return format(
+        error, ".0e" if 0 < error < 1e-3 or error >= 100 else ".3f" if error < 1 else ".2f"
+    )
 
 
 def _decibels(power: float) -> str:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from crossbearing.errors import InputError
 
 _TAPERED_SHARE = 0.1
+_FINE_ENOUGH = 1024  # bins across the band; longer blocks go in pieces, which stay in cache
 
 
 def select_band(
@@ -29,21 +30,25 @@ def select_band(
             f"the band from {low:g} to {high:g} Hz is not within the recording's {lowest:g} to "
             f"{sample_rate / 2:g} Hz; --offset is measured from the centre frequency"
         )
+    most = max(int(length * bandwidth_hz / sample_rate / _FINE_ENOUGH), 1)
+    length //= next(pieces for pieces in range(most, 0, -1) if length % pieces == 0)
     bins = np.arange(np.ceil(low / sample_rate * length), np.ceil(high / sample_rate * length))
     if not len(bins):
         raise InputError(
             f"blocks of {length:,} samples cannot resolve {bandwidth_hz:g} Hz; "
             "raise --bandwidth or --block"
         )
-    tapered = np.multiply(samples, _taper(length), order="C")
+    pieces = samples.reshape(*samples.shape[:-1], -1, length)
+    tapered = np.multiply(pieces, _taper(length, samples.dtype), order="C")
     spectrum = fft.fft(tapered, norm="forward", overwrite_x=True, workers=-1)
     kept = fft.ifftshift(spectrum[..., bins.astype(int)], axes=-1)
-    return fft.ifft(kept, norm="forward") * (2**0.5 if real else 1)
+    selected = fft.ifft(kept, norm="forward", overwrite_x=True) * (2**0.5 if real else 1)
+    return selected.reshape(*samples.shape[:-1], -1)
 
 
 @lru_cache(maxsize=4)
-def _taper(length: int) -> NDArray[np.float32]:
+def _taper(length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """A Tukey window of unit power: it keeps strong neighbours out at little loss of snapshots."""
     from_edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
     window = np.sin(np.pi / 2 * np.minimum(from_edge / (length * _TAPERED_SHARE / 2), 1)) ** 2
-    return (window / np.sqrt(np.mean(window**2))).astype(np.float32)
+    return (window / np.sqrt(np.mean(window**2))).astype(dtype)

@@ -24,7 +24,7 @@ class Batch(NamedTuple):
 def batches(blocks: Iterable[Block], *, live: bool) -> Iterator[Batch]:
     """A live block is passed on at once. A file is read one batch ahead, on another thread."""
     if live:
-        yield from (Batch([block], block.samples[None]) for block in blocks)
+        yield from (_stacked([block]) for block in blocks)
         return
     gathered = _gathered(blocks)
     with ThreadPoolExecutor(1) as reader:
@@ -58,4 +58,6 @@ def _kind(block: Block) -> tuple[object, ...]:
 
 
 def _stacked(blocks: list[Block]) -> Batch:
+    if len(blocks) == 1:
+        return Batch(blocks, blocks[0].samples[None])
     return Batch(blocks, np.array([block.samples for block in blocks], order="C"))

@@ -47,30 +47,31 @@ class Datatype:
         """Bytes in one sample of one channel."""
         return self.component.itemsize * (1 + self.is_complex)
 
-    def decode(self, data: bytes, channels: int) -> NDArray[Any]:
+    def decode(self, data: NDArray[np.uint8], channels: int) -> NDArray[Any]:
         """The whole samples in interleaved `data`, as ``(channels, samples)``."""
-        width = channels * (1 + self.is_complex)
         count = len(data) // (channels * self.size)
-        stored = np.frombuffer(data, self.component, count * width).reshape(count, width)
-        values = stored.astype(np.result_type(self.component, np.float32), copy=False)
+        whole = data[: count * channels * self.size].view(f"V{self.size}")
+        stored = np.ascontiguousarray(whole.reshape(count, channels).T).view(self.component)
+        parts = stored.astype(np.result_type(self.component, np.float32), copy=False)
+        values = parts.view(np.result_type(parts, np.complex64)) if self.is_complex else parts
         if self.component.kind != "f":
             full_scale = 2.0 ** (8 * self.component.itemsize - 1)
-            if self.component.kind == "u" and count:
-                values -= _zero_of_bytes(values) if self.component.itemsize == 1 else full_scale
-            values *= 1 / full_scale
-        if self.is_complex:
-            values = values.view(np.result_type(values, np.complex64))
-        return values.T
+            if self.component.kind == "u":
+                parts -= 127.5 if full_scale == 128 else full_scale
+                if full_scale == 128:
+                    _remove_offset(values)
+            parts *= 1 / full_scale
+        return values
 
 
-def _zero_of_bytes(values: NDArray[Any]) -> NDArray[Any] | float:
-    """Each column's mean, unless the block is short or a signal sits at the centre frequency.
+def _remove_offset(values: NDArray[Any]) -> None:
+    """Subtract each channel's mean, unless the block is short or a signal sits at the centre.
 
     Writers put a byte's zero anywhere from 127 to 128. A fixed choice would leave the same offset
     in every channel, which looks like a source at broadside.
     """
-    count = len(values)
-    mean = np.einsum("ij->j", values, dtype=float) / count
-    by_chance = 5 * values[:1024].std(axis=0).max() / count**0.5
-    offset_alone = count >= 64 and np.all(abs(mean - 127.5) < 1 + by_chance)
-    return mean.astype(values.dtype) if offset_alone else 127.5
+    if (count := values.shape[1]) >= 64:
+        mean = values.mean(axis=1, keepdims=True)
+        by_chance = 5 * values[:, :1024].std(axis=1).max() / count**0.5
+        if abs(mean).max() < 1.5 + by_chance:
+            values -= mean

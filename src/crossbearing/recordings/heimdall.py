@@ -94,10 +94,10 @@ def _header(data: bytes, name: str, position: int) -> Header:
     return header
 
 
-def _frames(take: Take, name: str) -> Iterator[tuple[Header, bytes]]:
+def _frames(take: Take, name: str) -> Iterator[tuple[Header, NDArray[np.uint8]]]:
     position = 0
     while True:
-        data = take(position, HEADER_BYTES)
+        data = take(position, HEADER_BYTES).tobytes()
         found, expected = len(data), HEADER_BYTES
         if not data:
             return
@@ -124,7 +124,9 @@ def _reason_to_skip(header: Header) -> str | None:
     return None if header["delay_sync"] and header["iq_sync"] else "unsynchronised"
 
 
-def _segment(header: Header, payload: bytes, name: str, start: int, first_ms: int) -> Segment:
+def _segment(
+    header: Header, payload: NDArray[np.uint8], name: str, start: int, first_ms: int
+) -> Segment:
     datatype = _DATATYPES[header["bit_depth"]]
     samples: NDArray[Any] = np.reshape(datatype.decode(payload, 1), (header["channels"], -1))
     stamped = 0 < header["unix_ms"] < _YEAR_3000_MS

@@ -10,6 +10,14 @@ from crossbearing.recordings.datatype import Datatype
 from crossbearing.recordings.segment import Segment, Source, warn
 from crossbearing.recordings.stream import Stream
 
+_HEADED = {
+    b"\x93NUM": ".npy",
+    b"RIFF": ".wav",
+    b"fLaC": ".flac",
+    b"MATL": ".mat",
+    b"\x89HDF": ".h5",
+}
+
 
 def open_raw(stream: Stream, datatype: Datatype, channels: int) -> Source:
     if not stream.live and b"rx_rate" in stream.head(256):
@@ -17,6 +25,8 @@ def open_raw(stream: Stream, datatype: Datatype, channels: int) -> Source:
             f"{stream.name} has GNU Radio headers among its samples; "
             "record with a plain file sink, or with detached headers"
         )
+    if kind := _HEADED.get(stream.head(4)):
+        raise InputError(f"{stream.name} is not raw samples; give it as a file ending in {kind}")
     stride = channels * datatype.size
     length = None if stream.size is None else stream.size // stride
 

@@ -2,20 +2,39 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-Take = Callable[[int, int], bytes]
+import numpy as np
+from numpy.typing import NDArray
+
+Take = Callable[[int, int], NDArray[np.uint8]]
 """``take(position, count)`` gives `count` bytes, or fewer at the end."""
 
 
+def _read(file: Any, count: int, early: bytes = b"") -> NDArray[np.uint8]:
+    """Into NumPy's memory, whose huge pages cost far fewer faults than a bytes object's."""
+    data = np.empty(count, np.uint8)
+    data.data[: len(early)] = early
+    return data[: len(early) + file.readinto(data.data[len(early) :])]
+
+
 def take_from(file: BinaryIO) -> Take:
-    def take(position: int, count: int) -> bytes:
+    def take(position: int, count: int) -> NDArray[np.uint8]:
         file.seek(position)
-        return file.read(count)
+        return _read(file, count)
 
     return take
+
+
+def _widen(pipe: BinaryIO) -> None:
+    """Let the writer run on while a block is estimated from."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # it may be a file or a device
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
 
 
 class Stream:
@@ -50,9 +69,10 @@ class Stream:
                 yield take_from(file)
             return
 
-        def take_next(position: int, count: int) -> bytes:
+        def take_next(position: int, count: int) -> NDArray[np.uint8]:
             early, self._unread = self._unread[:count], self._unread[count:]
-            return early + pipe.read(count - len(early))
+            return _read(pipe, count, early)
 
+        _widen(self._pipe)
         with nullcontext(self._pipe) if str(self._path) == "-" else self._pipe as pipe:
             yield take_next
