@@ -1,10 +1,15 @@
 """Accuracy and speed with `constellation=` and `spread=`, as Markdown tables.
 
-python benchmarks/extensions.py [bpsk] [symbols] [speed] [spread] [rays] [--plots FOLDER]
+python benchmarks/extensions.py [bpsk] [symbols] [speed] [spread] [rays] [compiling]
+python benchmarks/extensions.py --plots FOLDER
 """
 
 import argparse
+import os
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -83,14 +88,22 @@ def symbols():
 
 
 def speed():
-    qpsk, gaussian = {"constellation": "qpsk"}, {"spread": "gaussian"}
+    qpsk, qam = {"constellation": "qpsk"}, {"constellation": "16qam"}
+    gaussian, cloud = (
+        {"spread": "gaussian"},
+        {"azimuth_deg": [10], "spread_deg": 5, "snapshots": 200},
+    )
     pair = {"azimuth_deg": [10, 13], "random_phase": True, **qpsk}
     clouds = {"azimuth_deg": [-15, 20], "spread_deg": [2, 8], "snapshots": 200}
     cases = {
         "2 QPSK, 3° apart, 100 snapshots": (LINE, pair, qpsk, 200),
-        "2 QPSK, 3° apart, 1,000 snapshots": (LINE, pair | {"snapshots": 1000}, qpsk, 50),
         "2 QPSK, 3° apart, 10,000 snapshots": (LINE, pair | {"snapshots": 10_000}, qpsk, 20),
+        "2 QPSK, 3° apart, 100,000 snapshots": (LINE, pair | {"snapshots": 100_000}, qpsk, 5),
+        "2 QPSK, 3° apart, 0 dB": (LINE, pair | {"snr_db": 0}, qpsk, 50),
+        "2 16-QAM, 3° apart": (LINE, pair | qam, qam, 20),
+        "1 spread source, 10 sensors": (LINE, cloud, gaussian, 50),
         "2 spread sources, 10 sensors": (LINE, clouds, gaussian, 50),
+        "2 spread sources, `ura(4, 4)`": (cb.ura(4, 4), clouds, gaussian, 20),
         "2 spread sources, 64 sensors": (cb.ula(64), clouds, gaussian, 5),
     }
     heading("One call for one block, in milliseconds", "Scene", "Median", "Slowest")
@@ -98,9 +111,28 @@ def speed():
         data, times = cb.simulate(array, trials=trials, **scene).data, []
         for block in data[0], *data:  # the first call loads the compiled code
             start = time.perf_counter()
-            cb.estimate(block, array, 2, **options)
+            cb.estimate(block, array, len(scene["azimuth_deg"]), **options)
             times.append(1e3 * (time.perf_counter() - start))
         row(name, f"{statistics.median(times[1:]):.1f}", f"{max(times[1:]):.1f}")
+
+
+_FIRST_CALLS = """
+import time
+import crossbearing as cb
+data = cb.simulate(cb.ula(10), [10, 13], constellation="qpsk").data
+for options in {}, {"constellation": "qpsk"}, {"spread": "gaussian"}:
+    start = time.perf_counter()
+    cb.estimate(data, cb.ula(10), 2, **options)
+    print(f"{time.perf_counter() - start:.1f}")
+"""
+
+
+def compiling():
+    heading("First calls from an empty cache, in seconds", "Default", "Then symbols", "Then spread")
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        printed = subprocess.check_output([sys.executable, "-c", _FIRST_CALLS], env=environment)
+    row(*printed.decode().split())
 
 
 def against_the_bound(azimuth, spread_deg, shape, rays, trials):
@@ -116,12 +148,13 @@ def against_the_bound(azimuth, spread_deg, shape, rays, trials):
 def spread_row(label, *scene):
     fit, errors, bounds = against_the_bound(*scene)
     ratios = (", ".join(f"{ratio:.2f}" for ratio in part) for part in rms(errors, 1) / bounds)
-    row(*label, *ratios, covered(errors, np.array([fit.azimuth_std_deg, fit.spread_std_deg])))
+    ok, deviations = fit.status == "ok", np.array([fit.azimuth_std_deg, fit.spread_std_deg])
+    row(*label, *ratios, f"{ok.mean():.0%}", covered(errors, deviations))
 
 
 def spread():
     title = "RMSE over the root of the bound: 100 rays, 500 trials"
-    heading(title, "Shape", "Centres", "Spreads", "Centre", "Spread", "Within 1.96 errors")
+    heading(title, "Shape", "Centres", "Spreads", "Centre", "Spread", "`ok`", "Within 1.96 errors")
     for shape in "gaussian", "uniform":
         for scene in ([10], [2]), ([10], [8]), ([-15, 20], [2, 8]), ([0, 15], [5, 5]):
             label = (", ".join(f"{angle}°" for angle in angles) for angles in scene)
@@ -132,7 +165,7 @@ def spread():
 
 def rays():
     title = "One Gaussian source of 8° spread, by rays in a snapshot: 500 trials"
-    heading(title, "Rays", "Centre", "Spread", "Within 1.96 errors")
+    heading(title, "Rays", "Centre", "Spread", "`ok`", "Within 1.96 errors")
     for count in 5, 20, 50, 400:
         spread_row([count], [10], [8], "gaussian", count, 500)
 
@@ -173,7 +206,7 @@ def plots(folder):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (bpsk, symbols, speed, spread, rays)}
+    tables = {table.__name__: table for table in (bpsk, symbols, speed, spread, rays, compiling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--plots", type=Path, help="draw the manual's plots here instead")

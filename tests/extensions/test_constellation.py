@@ -152,7 +152,7 @@ def test_known_gains_in_any_order_leave_no_rotation():
     np.testing.assert_array_equal(fit.symbols, made.symbols)
 
 
-@pytest.mark.parametrize("stated", [np.exp(0.5j), 1.3])
+@pytest.mark.parametrize("stated", [np.exp(0.5j), 1.3, 1e9])
 def test_a_wrong_known_gain_shows(stated):
     made = cb.simulate(LINE, 10, constellation="bpsk", snr_db=0, trials=10)
     fit = cb.estimate(made.data, LINE, 1, constellation="bpsk", gain=stated)
@@ -183,6 +183,32 @@ def test_the_status_tells_whether_the_constellation_fits(sent, stated):
     fit = cb.estimate(made.data, LINE, 1, constellation=stated)
     assert np.all(fit.status == ("ok" if sent == stated else "poor-fit"))
     assert np.all(abs(fit.azimuth_deg - 10) < 4 * fit.azimuth_std_deg)
+
+
+def test_the_errors_of_a_poor_fit_cover_the_bias_of_the_wrong_symbols():
+    made = cb.simulate(LINE, [10, 20], snapshots=20000)
+    fit = cb.estimate(made.data, LINE, 2, constellation="qpsk")
+    assert fit.status == "poor-fit"
+    assert np.all(abs(fit.azimuth_deg - [10, 20]) < 2 * fit.azimuth_std_deg)
+
+
+@pytest.mark.parametrize("snapshots", [1, 7, 8, 9, 401, 1603])
+def test_every_snapshot_counts_once_at_any_length(snapshots):
+    """With sure symbols, the gain and the noise power are those of least squares."""
+    made = cb.simulate(LINE, 10, constellation="qpsk", snr_db=20, snapshots=snapshots)
+    fit = cb.estimate(made.data, LINE, 1, constellation="qpsk")
+    np.testing.assert_array_equal(fit.symbols, made.symbols)
+    wave = LINE.steering(fit.azimuth_deg) @ fit.symbols
+    assert fit.gain[0] == pytest.approx(np.vdot(wave, made.data) / wave.size, abs=1e-4)
+    left = np.sum(abs(made.data - fit.gain * wave) ** 2)
+    assert fit.noise_power == pytest.approx(left / (wave.size - 1.5), rel=1e-6)
+
+
+def test_a_carrier_that_only_a_long_block_shows_is_found():
+    scene = {"snr_db": -12, "snapshots": 30000, "carrier_offset": 0.001}
+    made = cb.simulate(LINE, 10, constellation="qpsk", **scene)
+    fit = cb.estimate(made.data, LINE, 1, constellation="qpsk", carrier_offset=True)
+    assert fit.carrier_offset == pytest.approx([0.001], abs=2e-6)
 
 
 def test_an_offset_that_was_not_asked_for_shows():
@@ -231,6 +257,12 @@ def test_gains_follow_the_calibration_and_ignore_a_dead_sensor():
 def test_misuse_is_refused(options, message):
     with pytest.raises(cb.InputError, match=message):
         cb.estimate(cb.simulate(LINE, 10).data, LINE, **options)
+
+
+def test_too_many_counted_sources_are_refused():
+    made = cb.simulate(LINE, [-40, -10, 10, 40], constellation="16qam")
+    with pytest.raises(cb.InputError, match="at most 3 sources"):
+        cb.estimate(made.data, LINE, constellation="16qam")
 
 
 def test_a_covariance_has_no_symbols():

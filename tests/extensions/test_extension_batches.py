@@ -37,4 +37,12 @@ def test_a_block_does_not_depend_on_its_batch(scene, options, field, sources):
 
 @pytest.mark.parametrize(("scene", "options", "field"), MODELS)
 def test_a_batch_without_data_is_invalid(scene, options, field):
-    assert set(cb.estimate(np.zeros((2, 10, 5)), LINE, 1, **options).status) == {"invalid"}
+    fit = cb.estimate(np.zeros((2, 10, 5)), LINE, 1, **options)
+    assert set(fit.status) == {"invalid"}
+    assert getattr(fit, field).shape == fit.azimuth_deg.shape
+
+
+@pytest.mark.parametrize(("scene", "options", "field"), MODELS)
+def test_noise_alone_leaves_the_fields_empty(scene, options, field):
+    fit = cb.estimate(cb.simulate(LINE, []).data, LINE, **options)
+    assert (fit.status, getattr(fit, field).shape) == ("no-source", (0,))

@@ -120,6 +120,29 @@ def test_the_answer_is_at_least_as_likely_as_the_truth(array, azimuth, elevation
         assert costs[0] < costs[1]
 
 
+@pytest.mark.parametrize(("array", "spread"), [(LINE, 30), (cb.ula(24), 15)])
+def test_a_uniform_cloud_many_beams_wide_is_found(array, spread):
+    made = cb.simulate(array, 10, spread_deg=spread, spread="uniform", trials=10, rays=30)
+    fit = cb.estimate(made.data, array, 1, spread="uniform")
+    assert fit.azimuth_deg == pytest.approx(10, abs=2)
+    assert fit.spread_deg == pytest.approx(spread, abs=2)
+
+
+@pytest.mark.parametrize("array", [LINE, cb.uca(8, 0.8)])
+def test_uniform_clouds_that_can_be_read_in_two_ways_say_so(array):
+    overlapping = [0, 10], 0, [5, 5], [1, 1]
+    outer, inner = np.array([10 + 10 * np.sqrt(3), 10 * np.sqrt(3) - 10]) / np.sqrt(12)
+    nested = [5, 5], 0, [outer, inner], [outer / 5, inner / 5]
+    covariance = literal_covariance(array, "uniform", *overlapping, 0.1)
+    assert covariance == pytest.approx(literal_covariance(array, "uniform", *nested, 0.1), abs=1e-4)
+    fit = cb.estimate_covariance(
+        covariance, array, 2, snapshots=1e6, elevation_deg=0, spread="uniform"
+    )
+    assert fit.status == "unresolved"
+    for centres in overlapping[0], nested[0]:
+        assert np.all(abs(fit.azimuth_deg - centres) < 2 * fit.azimuth_std_deg)
+
+
 def test_a_fixed_elevation_and_a_sector_are_kept():
     ring = cb.uca(8, 0.6)
     covariance = literal_covariance(ring, "uniform", [170], 50, 9, 1, 0.1)
@@ -177,6 +200,7 @@ def test_misuse_is_refused(sensors, options, message):
     [
         ({"spread_deg": -1}, "from 0 to 45"),
         ({"spread_deg": [1, 2, 3]}, "one for each"),
+        ({"spread_deg": 2, "power_db": "loud"}, "finite numbers"),
         ({"spread_deg": 2, "power_db": 90}, "within 80 dB"),
     ],
 )

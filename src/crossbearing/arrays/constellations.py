@@ -40,4 +40,5 @@ def points(constellation: str | ArrayLike) -> NDArray[np.complex128]:
     distinct = len(np.unique(found)) == found.size
     if found.ndim != 1 or found.size < 2 or not distinct or not np.isfinite(found).all():
         raise InputError("a constellation must be a flat list of two or more different points")
+    found /= np.abs(found).max()
     return found / np.sqrt(np.mean(np.abs(found) ** 2))

@@ -87,21 +87,22 @@ def crb_spread(
     """
     positions = array.in_wavelengths(frequency, speed).positions
     angles = 1 if elevation_deg is None else 2
+    elevation_deg = 0 if elevation_deg is None else elevation_deg
     try:
-        given = azimuth_deg, 0 if elevation_deg is None else elevation_deg, spread_deg, power_db
+        given = azimuth_deg, elevation_deg, spread_deg, power_db, snr_db
         table = np.array(np.broadcast_arrays(*map(np.atleast_1d, given)), float)
     except (TypeError, ValueError):
         table = np.empty(0)
     if table.ndim != 2 or not np.isfinite(table).all():
         raise InputError(
-            "azimuth_deg, elevation_deg, spread_deg and power_db must be finite numbers, "
+            "azimuth_deg, elevation_deg, spread_deg, power_db and snr_db must be finite numbers, "
             "one for all sources or one for each"
         )
-    azimuth, elevation, width, level = table
+    azimuth, elevation, width, level, snr = table
     whole_number("the number of sources", len(azimuth), 1, min(array.sensors - 1, MAX_SOURCES))
     if not np.all((width >= 0) & (width <= WIDEST_DEG)):
         raise InputError(f"spread_deg must be from 0 to {WIDEST_DEG:g}, not {spread_deg!r}")
-    strength = (level + snr_db) * math.log(10) / 10
+    strength = (level + snr) * math.log(10) / 10
     if not np.all(abs(strength) <= math.log(STRONGEST) + 1e-9):
         raise InputError(
             f"each source must be within {10 * math.log10(STRONGEST):g} dB of the noise"

@@ -46,7 +46,7 @@ TABLE = {
 
 # The options of these names put a likelihood of their own in place of the default method's.
 WITH_SIGNAL_MODELS = TABLE | {
-    "constellation": Method(run_constellation, needs_snapshots=True, effort=200),
+    "constellation": Method(run_constellation, needs_snapshots=True, effort=200, counts=True),
     "spread": Method(run_spread, effort=200, counts=True),
 }
 

@@ -32,6 +32,12 @@ def on_usable_blocks(
     return merge([*parts, (usable, run(usable))] if usable.any() else parts, len(usable))
 
 
+def ensure_field(fit: Fit, name: str, dtype: type = float, *each: int) -> None:
+    """Give `fit` a field of NaN, shaped `each` for a source, if no source has filled it."""
+    if name not in fit.extras:
+        fit.extras[name] = np.full((*fit.points.shape[:2], *each), np.nan, dtype)
+
+
 def sensor_weights(plain: Fit) -> Floats:
     """``(blocks, sensors)``: 1 but where the default estimator found dead or noisy sensors."""
     noise = plain.extras.get("sensor_noise")

@@ -70,8 +70,11 @@ def _known_gains(gain: Any) -> NDArray[np.complex128]:
         gains = np.atleast_1d(gain).astype(np.complex128, casting="same_kind")
     except (TypeError, ValueError):
         gains = np.empty(0, np.complex128)
-    if gains.ndim != 1 or gains.size == 0 or not np.all(np.isfinite(gains) & (gains != 0)):
-        raise InputError(f"gain must be a nonzero number, or one for each source, not {gain!r}")
+    if gains.ndim != 1 or gains.size == 0 or not np.all((abs(gains) > 1e-50) & (abs(gains) < 1e50)):
+        raise InputError(
+            "gain must be a nonzero number, from 1e-50 to 1e50 in size, or one for each source, "
+            f"not {gain!r}"
+        )
     return gains
 
 

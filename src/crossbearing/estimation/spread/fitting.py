@@ -29,9 +29,12 @@ _FOR_THE_SPREAD = 1.0  # nats that noise gains from a source's spread, beyond a 
 
 
 def run_spread(problem: Problem, statistics: Statistics, _: Data, sources: int | None) -> Fit:
-    return sequel.on_usable_blocks(
+    fit = sequel.on_usable_blocks(
         problem, statistics, sources or 0, lambda at: _fit(prepare(problem, statistics.take(at)))
     )
+    sequel.ensure_field(fit, "spread_deg")
+    sequel.ensure_field(fit, "spread_std_deg")
+    return fit
 
 
 def _fit(batch: Batch) -> Fit:

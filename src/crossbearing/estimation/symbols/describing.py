@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.estimation import sequel, status
-from crossbearing.estimation.angles import AZIMUTH_STD, ELEVATION_STD, POWER
-from crossbearing.estimation.assessment import COST, EXPLAINED, STATUS, Fit, assess
+from crossbearing.estimation.angles import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER
+from crossbearing.estimation.assessment import COST, EXPLAINED, STATUS, Fit
 from crossbearing.estimation.problem import Modulation
 from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.statistics import Statistics
@@ -27,8 +27,10 @@ def full_cost(search: Search) -> Floats:
     return search.record.costs + samples * (np.log(search.blocks.noise) - 1)
 
 
-def describe(search: Search, statistics: Statistics, with_free_gains: Floats) -> Fit:
-    """`with_free_gains` is the lowest `full_cost` without the known gains, if there are any."""
+def describe(search: Search, statistics: Statistics, plain: Fit, with_free_gains: Floats) -> Fit:
+    """`plain` is the default estimator's fit, and `with_free_gains` the lowest `full_cost` if no
+    gains were known.
+    """
     problem, blocks, findings = search.problem, search.blocks, search.findings
     weights, live = blocks.weights, np.count_nonzero(blocks.weights, axis=1)
     samples, fitted = live * blocks.length, findings.variances.shape[1] / 2
@@ -49,11 +51,21 @@ def describe(search: Search, statistics: Statistics, with_free_gains: Floats) ->
     verdicts = _verdicts(search, fit, samples * np.log(power / live), with_free_gains)
     sequel.set_status(fit, verdicts)
     wrong = verdicts[status.POOR_FIT]
-    if wrong.any():  # symbols that do not fit lend no precision
-        errors = np.ix_(wrong, [AZIMUTH_STD, ELEVATION_STD])
-        blind = assess(problem, weighted, fit.points.copy(), None, weights)
-        fit.table[errors] = np.maximum(fit.table[errors], blind.table[errors])
+    if wrong.any():
+        fit.table[wrong] = _distrusted(fit.table[wrong], plain.table[wrong])
     return fit
+
+
+def _distrusted(table: Floats, plain: Floats) -> Floats:
+    """Symbols that do not fit lend no precision and pull the directions aside. So the errors are
+    widened to those of the nearest `plain` source, and to reach it.
+    """
+    angles, errors = [AZIMUTH, ELEVATION], [AZIMUTH_STD, ELEVATION_STD]
+    gaps = (table[:, angles, :, None] - plain[:, angles, None] + 180) % 360 - 180
+    nearest = np.nan_to_num(np.sum(gaps**2, axis=1, keepdims=True), nan=np.inf).argmin(axis=-1)
+    reach = np.take_along_axis(np.hypot(gaps, plain[:, errors, None]), nearest[..., None], axis=-1)
+    table[:, errors] = np.fmax(table[:, errors], reach[..., 0])
+    return table
 
 
 def _verdicts(

@@ -7,8 +7,9 @@ from crossbearing.compiled.lanes import WIDTH
 from crossbearing.errors import InputError
 from crossbearing.estimation import sequel, status
 from crossbearing.estimation.angles import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD
-from crossbearing.estimation.assessment import STATUS, Fit
+from crossbearing.estimation.assessment import COUNT, STATUS, Fit
 from crossbearing.estimation.batches import merge, select
+from crossbearing.estimation.counting import count_and_search
 from crossbearing.estimation.problem import Data, Modulation, Problem
 from crossbearing.estimation.sensors import robust_search
 from crossbearing.estimation.statistics import Statistics
@@ -35,25 +36,44 @@ def refuse_combinations(size: int, sources: int) -> None:
         )
 
 
-def run_constellation(problem: Problem, statistics: Statistics, data: Data, sources: int) -> Fit:
-    """A poor fit of counted sources is tried with one more: symbols tell closer ones apart."""
+def run_constellation(
+    problem: Problem, statistics: Statistics, data: Data, sources: int | None
+) -> Fit:
     assert isinstance(problem.signals, Modulation) and data is not None
-    size = len(problem.signals.points)
-    refuse_combinations(size, sources)
-    fit = sequel.on_usable_blocks(
-        problem,
-        statistics,
-        sources,
-        lambda at: _fit(problem, statistics.take(at), data[at], sources),
-    )
-    room = size ** (sources + 1) <= MAX_COMBINATIONS and sources + 1 < problem.chart.sensors
-    rows = np.flatnonzero(fit.summary[:, STATUS] == status.POOR_FIT)
-    if problem.sources is None and room and len(rows):
-        more = _fit(problem, statistics.take(rows), data[rows], sources + 1)
-        mended = (more.summary[:, STATUS] == status.OK) & _well_apart(more.table)
-        if mended.any():
-            return merge([(slice(None), fit), (rows[mended], select(more, mended))], len(data))
+    if sources is None:
+        fit = _count_and_fit(problem, len(problem.signals.points), statistics, data)
+    else:
+        fit = sequel.on_usable_blocks(
+            problem,
+            statistics,
+            sources,
+            lambda at: _fit(problem, statistics.take(at), data[at], sources),
+        )
+    sequel.ensure_field(fit, "gain", complex)
+    sequel.ensure_field(fit, "symbols", complex, data.shape[-1])
+    if problem.signals.drifts:
+        sequel.ensure_field(fit, "carrier_offset")
     return fit
+
+
+def _count_and_fit(problem: Problem, size: int, statistics: Statistics, data: NDArray) -> Fit:
+    """Count as the default does, but try a poor fit with one more: symbols tell more apart."""
+    counted = count_and_search(problem, statistics)
+    counts = counted.summary[:, COUNT].astype(int)
+    refuse_combinations(size, int(counts.max()))
+    parts = [(np.arange(len(data)), counted)]
+    for count in sorted(set(counts.tolist()) - {0}):
+        rows = np.flatnonzero(counts == count)
+        fit = _fit(problem, statistics.take(rows), data[rows], count)
+        parts.append((rows, fit))
+        rows = rows[fit.summary[:, STATUS] == status.POOR_FIT]
+        room = size ** (count + 1) <= MAX_COMBINATIONS and count + 1 < problem.chart.sensors
+        if room and len(rows):
+            more = _fit(problem, statistics.take(rows), data[rows], count + 1)
+            mended = (more.summary[:, STATUS] == status.OK) & _well_apart(more.table)
+            if mended.any():
+                parts.append((rows[mended], select(more, mended)))
+    return merge(parts, len(data))
 
 
 def _well_apart(table: Floats) -> NDArray[np.bool_]:
@@ -97,7 +117,7 @@ def _fit(problem: Problem, statistics: Statistics, data: NDArray, sources: int) 
             problem, signals, blocks._replace(manifold=manifold, start=0.0, gains=known)
         )
         maximise(search, first)
-    return describe(search, statistics, with_free_gains)
+    return describe(search, statistics, plain, with_free_gains)
 
 
 def _dealt(signals: Modulation, blocks: Blocks, points: Floats, known: Complexes) -> Floats:
