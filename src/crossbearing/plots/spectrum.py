@@ -70,7 +70,7 @@ def plot_block(
     }
     if labelled:
         figure.legend(
-            labelled.values(), labelled, loc="outside lower center", ncols=4, frameon=False
+            labelled.values(), labelled, loc="outside lower center", ncols=5, frameon=False, columnspacing=1.2
         )
     return figure
 
@@ -122,6 +122,8 @@ def _curves(
             high + rise * (0.5 + (len(sources) - 1 - at) % 3),
         )
         axes.vlines(where, low, level, color="C3", linewidth=0.9)
+        if spread := source.get("spread_deg"):
+            axes.axvspan(where - spread, where + spread, color="C3", alpha=0.12, label="Spread")
         bar = _half_width(source, angle)
         axes.errorbar(where, level, xerr=bar, fmt="o", ms=4, capsize=4, color="C3", label=_ESTIMATE)
         side = -1 if where > np.mean(span) + np.ptp(span) / 3 else 1

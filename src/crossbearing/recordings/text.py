@@ -24,7 +24,7 @@ _NOT_SAMPLES = {"t", "time", "index", "sample", "snapshot", "n"}
 
 
 def text_variables(path: Path) -> dict[str, Variable]:
-    text = re.sub(r"(?<=\d) +([-+]) +", r"\1", read_text(path, MAX_TEXT_BYTES))  # 1 + 2i
+    text = re.sub(r" (?<=\d ) *([-+]) +", r"\1", read_text(path, MAX_TEXT_BYTES))  # 1 + 2i
     headings, body = _header_and_body(path, split_rows(text, path, _complex))
     width = max(len(cells) for _, cells in body)
     headings = headings + [""] * (width - len(headings))
