@@ -242,3 +242,10 @@ def test_iqml_on_a_long_line_does_not_take_rounding_for_divergence(sensors, sour
     fit = cb.estimate(data, cb.ula(sensors), sources, method="iqml")
     assert fit.status == "ok"
     assert np.all(abs(fit.azimuth_deg - azimuths) < 4 * fit.azimuth_std_deg)
+
+
+def test_real_samples_are_refused_unless_they_come_from_broadside():
+    data = cb.simulate(cb.ula(6), [20]).data
+    with pytest.raises(cb.InputError, match="data are real"):
+        cb.estimate(data.real, cb.ula(6), 1)
+    assert cb.estimate(np.ones((6, 3), int), cb.ula(6), 1).azimuth_deg == pytest.approx(0, abs=1e-4)

@@ -17,7 +17,7 @@ from crossbearing.estimation.problem import Problem
 from crossbearing.estimation.report import report
 from crossbearing.estimation.result import Estimate
 from crossbearing.estimation.signals import with_constellation, with_scattering
-from crossbearing.estimation.validation import blocks_of, gains_of, pose, refuse_block
+from crossbearing.estimation.validation import blocks_of, gains_of, pose, refuse_block, refuse_real
 from crossbearing.search.cross_entropy import CrossEntropy
 
 
@@ -104,6 +104,7 @@ def estimate(
         For input that cannot be used. In a batch, a bad block gets NaN and a status instead.
     """
     blocks = blocks_of(data, array, "data", "snapshots", device)
+    refuse_real(blocks)
     *_, snapshots = blocks.shape
     problem = _posed(
         (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed),

@@ -49,6 +49,15 @@ def _rectangular(values: ArrayLike, name: str) -> NDArray[Any]:
         raise InputError(f"{name} must be rectangular, but its rows differ in length") from None
 
 
+def refuse_real(data: NDArray[Any]) -> None:
+    """Real samples fit a direction and its opposite alike. Only at broadside are those the same."""
+    if data.dtype.kind != "c" and (data.max(axis=-2) > data.min(axis=-2)).any():
+        raise InputError(
+            "data are real, so a direction cannot be told from its opposite; pass complex (IQ) "
+            "samples, as scipy.signal.hilbert makes, or for sound use estimate_wideband"
+        )
+
+
 def refuse_block(block: NDArray[Any], name: str) -> InputError:
     """Why a block that came alone cannot be used."""
     if not np.isfinite(block).all():
@@ -96,7 +105,7 @@ def pose(
     history: bool = False,
 ) -> Problem:
     """The checked problem."""
-    if method not in TABLE:
+    if not isinstance(method, str) or method not in TABLE:
         raise InputError(f"method must be one of {', '.join(TABLE)}, not {method!r}")
     given = {
         "forward_backward": forward_backward,
