@@ -222,6 +222,18 @@ def test_sources_are_counted(azimuth):
     assert np.mean(cb.estimate(made.data, LINE, constellation="qpsk").count == len(azimuth)) > 0.9
 
 
+@pytest.mark.parametrize(("snr_db", "snapshots"), [(10, 100), (20, 2000)])
+def test_errors_of_the_array_add_no_source_and_widen_the_errors(snr_db, snapshots):
+    gains = np.exp(0.05j * np.random.default_rng(0).normal(size=(12, 10, 1)))
+    made = cb.simulate(
+        LINE, 10, constellation="qpsk", snr_db=snr_db, snapshots=snapshots, trials=12
+    )
+    fit = cb.estimate(made.data * gains, LINE, constellation="qpsk")
+    assert np.all(fit.count == 1)
+    plain = cb.estimate(made.data * gains, LINE, 1)
+    assert fit.azimuth_std_deg == pytest.approx(plain.azimuth_std_deg, rel=0.1)
+
+
 def test_qpsk_does_not_pass_for_two_bpsk_sources():
     made = cb.simulate(LINE, 10, constellation="qpsk", trials=40)
     assert not np.any(cb.estimate(made.data, LINE, constellation="bpsk").status == "ok")

@@ -173,6 +173,16 @@ def test_a_wrong_model_shows_in_the_status(azimuth, scene, sources, statuses):
     assert set(cb.estimate(data, LINE, sources, spread="gaussian").status) <= statuses
 
 
+def test_errors_of_the_array_are_not_counted_as_sources_but_a_faint_one_is():
+    gains = np.exp(0.07j * np.random.default_rng(0).normal(size=(8, 10, 1)))
+    for powers in [1], [1, 0.01]:
+        azimuth = [10, 45][: len(powers)]
+        covariance = literal_covariance(LINE, "gaussian", azimuth, 0, 4, powers, 0.01)
+        seen = gains * covariance * gains.mT.conj()
+        fit = cb.estimate_covariance(seen, LINE, snapshots=2000, spread="gaussian")
+        assert np.all(fit.count == len(powers))
+
+
 def test_a_dead_sensor_is_left_out():
     covariance = literal_covariance(LINE, "gaussian", [-10, 25], 0, [3, 5], 1, 0.1)
     covariance[4] = covariance[:, 4] = 0

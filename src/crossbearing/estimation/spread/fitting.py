@@ -15,13 +15,12 @@ from crossbearing.estimation.problem import Data, Problem
 from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.spread.batch import Batch, prepare
 from crossbearing.estimation.spread.describing import describe
+from crossbearing.estimation.spread.excuses import is_needed
 from crossbearing.estimation.spread.rivals import rivals_of, with_doubt
 from crossbearing.estimation.spread.starts import added, from_plane_waves
 from crossbearing.estimation.statistics import Statistics
-from crossbearing.likelihoods.rays import SHAPES, rays_for
 from crossbearing.search.attempts import Record, new_record
 
-Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _SWEEPS = 4
@@ -51,10 +50,9 @@ def _fit(batch: Batch) -> Fit:
     for sources in range(1, (problem.sources or most_sources(problem)) + 1):
         record = _one_more(batch, rows, fewer)
         if problem.sources is None:
-            simpler = fewer.costs[rows]
-            if sources > 1:  # two clouds of the wrong shape fit better than one, and are not two
-                simpler = np.minimum(simpler, _under_other_shape(batch, rows, fewer))
-            rows = rows[simpler - record.costs[rows] >= needed]
+            rows = rows[fewer.costs[rows] - record.costs[rows] >= needed]
+            if sources > 1 and len(rows):
+                rows = rows[is_needed(batch, rows, fewer, record, needed)]
             if len(rows) == 0:
                 break
         if problem.sources in (None, sources):
@@ -81,10 +79,3 @@ def _one_more(batch: Batch, rows: Integers, fewer: Record) -> Record:
         if len(rows) == 0:
             break
     return record
-
-
-def _under_other_shape(batch: Batch, rows: Integers, record: Record) -> Floats:
-    """The costs that a record's sources reach with the other distribution of rays."""
-    (shape,) = set(SHAPES) - {batch.signals.shape}
-    blocks = batch.blocks._replace(rays=rays_for(shape, batch.blocks.manifold))
-    return batch._replace(blocks=blocks).finished(rows, record.points[rows]).costs[rows]

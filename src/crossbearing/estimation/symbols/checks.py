@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from crossbearing.estimation.problem import Problem
 from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.symbols.carriers import responses
 from crossbearing.estimation.symbols.state import QUIETEST, Search
@@ -59,11 +60,14 @@ def _weakest(search: Search, rows: Integers) -> Floats:
 
 
 def faint(search: Search, rows: Integers, times: float = _STRAY) -> Truths:
-    """Whether the weakest source, alone and Gaussian, gains less than `times` what noise can."""
-    chart, snapshots = search.problem.chart, search.problem.snapshots
-    clarity = _weakest(search, rows) / search.blocks.noise[rows]
-    gain = snapshots * (clarity - np.log1p(clarity))
-    return gain < times * thresholds(chart, snapshots, 1).last_source
+    """Whether the weakest source gains less than `times` what noise can."""
+    return evidence(search.problem, _weakest(search, rows) / search.blocks.noise[rows]) < times
+
+
+def evidence(problem: Problem, clarity: Floats) -> Floats:
+    """What a lone Gaussian source with this SNR in its beam gains, over what noise can."""
+    gain = problem.snapshots * (clarity - np.log1p(clarity))
+    return gain / thresholds(problem.chart, problem.snapshots, 1).last_source
 
 
 def clear(search: Search, rows: Integers) -> Truths:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from crossbearing.estimation import sequel, status
 from crossbearing.estimation.angles import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER
-from crossbearing.estimation.assessment import COST, EXPLAINED, STATUS, Fit
+from crossbearing.estimation.assessment import COST, DISPERSION, EXPLAINED, STATUS, Fit
 from crossbearing.estimation.problem import Modulation
 from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.statistics import Statistics
@@ -36,6 +36,9 @@ def describe(search: Search, statistics: Statistics, plain: Fit, with_free_gains
     samples, fitted = live * blocks.length, findings.variances.shape[1] / 2
     # Student's t, as for the default estimator: the noise power is itself an estimate.
     caution = samples / np.maximum(samples - fitted - 1, 0.25)
+    # What is left of a wrong model, such as the array's, does not average away as noise does.
+    chance = 5 * np.sqrt(2 / np.maximum((live - search.sources) ** 2 - 1, 1))
+    caution *= np.clip(plain.summary[:, DISPERSION] - chance, 1, blocks.length)
     variances = search.variances[..., : search.region.angles] * caution[:, None, None]
     weighted = sequel.weighted(statistics, weights)
     fit, order = sequel.assess_record(problem, weighted, search.record, weights, variances)

@@ -6,15 +6,15 @@ from numpy.typing import NDArray
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.errors import InputError
 from crossbearing.estimation import sequel, status
-from crossbearing.estimation.angles import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD
-from crossbearing.estimation.assessment import COUNT, STATUS, Fit
+from crossbearing.estimation.angles import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER
+from crossbearing.estimation.assessment import COUNT, NOISE, STATUS, Fit
 from crossbearing.estimation.batches import merge, select
 from crossbearing.estimation.counting import count_and_search
 from crossbearing.estimation.problem import Data, Modulation, Problem
 from crossbearing.estimation.sensors import robust_search
 from crossbearing.estimation.statistics import Statistics
 from crossbearing.estimation.symbols.carriers import rotations
-from crossbearing.estimation.symbols.checks import SIGNIFICANT
+from crossbearing.estimation.symbols.checks import SIGNIFICANT, evidence
 from crossbearing.estimation.symbols.describing import describe, full_cost
 from crossbearing.estimation.symbols.search import FIRST_STAGE, maximise
 from crossbearing.estimation.symbols.state import QUIETEST, Search
@@ -57,23 +57,35 @@ def run_constellation(
 
 
 def _count_and_fit(problem: Problem, size: int, statistics: Statistics, data: NDArray) -> Fit:
-    """Count as the default does, but try a poor fit with one more: symbols tell more apart."""
+    """Count as the default estimator does, then mend a doubtful fit with one source more or less.
+
+    Symbols tell closer sources apart, and give nothing to a ghost made by the array's errors.
+    """
     counted = count_and_search(problem, statistics)
-    counts = counted.summary[:, COUNT].astype(int)
+    counts, sensors = counted.summary[:, COUNT].astype(int), problem.chart.sensors
     refuse_combinations(size, int(counts.max()))
     parts = [(np.arange(len(data)), counted)]
     for count in sorted(set(counts.tolist()) - {0}):
         rows = np.flatnonzero(counts == count)
         fit = _fit(problem, statistics.take(rows), data[rows], count)
         parts.append((rows, fit))
-        rows = rows[fit.summary[:, STATUS] == status.POOR_FIT]
-        room = size ** (count + 1) <= MAX_COMBINATIONS and count + 1 < problem.chart.sensors
-        if room and len(rows):
-            more = _fit(problem, statistics.take(rows), data[rows], count + 1)
-            mended = (more.summary[:, STATUS] == status.OK) & _well_apart(more.table)
-            if mended.any():
-                parts.append((rows[mended], select(more, mended)))
-    return merge(parts, len(data))
+        clarity = fit.table[:, POWER].min(axis=1) * sensors / fit.summary[:, NOISE]
+        ghost, poor = evidence(problem, clarity) < 1, fit.summary[:, STATUS] == status.POOR_FIT
+        for other, doubted in (count - 1, rows[ghost]), (count + 1, rows[poor]):
+            if len(doubted) and 0 < other < sensors and size**other <= MAX_COMBINATIONS:
+                refit = _fit(problem, statistics.take(doubted), data[doubted], other)
+                mended = (refit.summary[:, STATUS] == status.OK) & _well_apart(refit.table)
+                if mended.any():
+                    parts.append((doubted[mended], select(refit, mended)))
+    return _trimmed(merge(parts, len(data)))
+
+
+def _trimmed(fit: Fit) -> Fit:
+    """Without the places of sources that no block has kept."""
+    most = int(fit.summary[:, COUNT].max())
+    for name in fit.extras.keys() - {"sensor_noise"}:
+        fit.extras[name] = fit.extras[name][:, :most]
+    return fit._replace(points=fit.points[:, :most], table=fit.table[..., :most])
 
 
 def _well_apart(table: Floats) -> NDArray[np.bool_]:
