@@ -11,7 +11,7 @@ test: .venv/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # Needs no GPU: compiles to PTX, and runs on Numba's simulator.
 test-cuda: .venv/with-test .venv/with-cuda

@@ -1,4 +1,8 @@
+import gc
+
 from hypothesis import settings
+
+gc.set_threshold(100_000)  # compiling makes millions of objects
 
 collect_ignore = ["cuda"]  # `make test-cuda` names them
 

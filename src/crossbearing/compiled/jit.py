@@ -21,7 +21,8 @@ Filled = TypeVar("Filled")
 Output: TypeAlias = Annotated[Filled, "output"]  # marks what a GPU must send back
 
 # Kernels never allocate, so they do without reference counts. Division follows IEEE 754.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# Nothing calls them from C, and a wrapper for that would have each one compiled twice.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _IN_TURN = """
 def run(all_scratch, first_block, end_block, {arguments}):
@@ -67,7 +68,7 @@ def implements(operation: Callable[..., Any], owner: type) -> Callable[[Function
 
 def _entry(function: Function) -> Function:
     """Compile `function` on its first call from Python, cache it, and run it without the GIL."""
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
         compiled.enable_caching()
         # Numba watches only the entry's own file, and would miss a change to a callee.
