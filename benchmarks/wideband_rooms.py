@@ -1,22 +1,25 @@
 """Sources missed by over 10° in azimuth in simulated rooms, against pyroomacoustics.
 
-Usage: python benchmarks/wideband_rooms.py [speech|steady] [ROOMS] [FIRST_SEED]
+Usage: python benchmarks/wideband_rooms.py [speech|noise|machinery|FOLDER] [ROOMS] [FIRST_SEED]
 
+A FOLDER holds WAV files for the sources to play.
 Every method is told the number of sources. Each peer is run on two bands and keeps the better.
 """
 
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
-from wideband_scenes import PEERS, ours, pair_up, peer, room, run_peer
+from wideband_scenes import PEERS, SOUNDS, excerpts, ours, pair_up, peer, room, run_peer
 
 
 def main(sound: str = "speech", rooms: str = "200", first_seed: str = "5000") -> None:
+    signal = SOUNDS.get(sound) or excerpts(Path(sound))
     missed, counted, total = Counter(), Counter(), 0
     covered: dict[str, list[bool]] = {"azimuth": [], "elevation": []}
     for seed in range(int(first_seed), int(first_seed) + int(rooms)):
-        scene = room(seed, sound == "steady")
+        scene = room(seed, signal)
         total += len(scene.azimuth_deg)
         for name in PEERS:
             for top_hz in 3500, 7000:

@@ -1,14 +1,19 @@
 """Simulated rooms, and pyroomacoustics' direction finders, for the wideband benchmarks."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyroomacoustics as pra
+import soundfile
 from scipy.optimize import linear_sum_assignment
-from scipy.signal import butter, sosfilt
+from scipy.signal import butter, resample_poly, sosfilt
 
 import crossbearing as cb
 from crossbearing.arrays.geometry import unit_vector
+
+Signal = Callable[[np.random.Generator, int], np.ndarray]
 
 RATE, FRAME = 16_000, 512
 PEERS = "SRP", "MUSIC", "NormMUSIC"
@@ -47,7 +52,33 @@ def talker(rng: np.random.Generator, length: int) -> np.ndarray:
     return sound / sound.std()
 
 
-def room(seed: int, steady: bool = False, sensors: int = 0, sources: int = 0) -> Scene:
+def noise(rng: np.random.Generator, length: int) -> np.ndarray:
+    return rng.standard_normal(length)
+
+
+def machine(rng: np.random.Generator, length: int) -> np.ndarray:
+    """A shaft's harmonics over a rumble with resonances, which falls by 3 to 6 dB an octave."""
+    hertz = np.fft.rfftfreq(length, 1 / RATE)
+    peaks = 3 / (1 + (hertz / rng.uniform(200, 5000, (3, 1)) - 1) ** 2 / 0.01)
+    shape = (1 + peaks.sum(0)) * (100 + hertz) ** -rng.uniform(0.5, 1)
+    rumble = np.fft.irfft(shape * np.fft.rfft(noise(rng, length)), length)
+    orders, cycles = np.arange(1, 21)[:, None], rng.uniform(25, 200) * np.arange(length) / RATE
+    whine = rng.random(20) @ (np.sin(2 * np.pi * (orders * cycles + rng.random((20, 1)))) / orders)
+    sound = rumble / rumble.std() + rng.uniform(0, 1.5) * whine / whine.std()
+    return sound / sound.std()
+
+
+def excerpts(folder: Path) -> Signal:
+    """Stretches of the WAV files in `folder`, played one after another."""
+    clips = [soundfile.read(path, always_2d=True) for path in sorted(folder.rglob("*.wav"))]
+    tape = np.concatenate([resample_poly(x[:, 0], RATE, rate) / x.std() for x, rate in clips])
+    return lambda rng, length: tape.take(rng.integers(len(tape)) + np.arange(length), mode="wrap")
+
+
+SOUNDS = {"speech": talker, "noise": noise, "machinery": machine}
+
+
+def room(seed: int, sound: Signal = talker, sensors: int = 0, sources: int = 0) -> Scene:
     """Three seconds in a random shoebox. Half of the arrays are misstated by up to 15%."""
     rng = np.random.default_rng(seed)
     line = not sensors and rng.random() < 0.25
@@ -68,7 +99,7 @@ def room(seed: int, steady: bool = False, sensors: int = 0, sources: int = 0) ->
     absorption, order = pra.inverse_sabine(rng.uniform(0.2, 0.6), size)
     box = pra.ShoeBox(size, fs=RATE, materials=pra.Material(absorption), max_order=min(order, 40))
     for towards in unit_vector(azimuth, elevation):
-        signal = rng.standard_normal(3 * RATE) if steady else talker(rng, 3 * RATE)
+        signal = sound(rng, 3 * RATE)
         box.add_source(centre + rng.uniform(1, 2) * towards, signal=signal)
     box.add_microphone_array((centre + positions - positions.mean(0)).T)
     box.simulate()

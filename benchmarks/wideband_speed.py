@@ -7,7 +7,7 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
-from wideband_scenes import ours, peer, room, run_peer
+from wideband_scenes import SOUNDS, ours, peer, room, run_peer
 
 CASES = (4, 1, 1), (4, 2, 1), (6, 3, 1), (8, 2, 1), (8, 4, 1), (4, 2, 2), (8, 2, 2)
 
@@ -19,14 +19,14 @@ def milliseconds(repeat: int, work: Callable[..., Any], *arguments: Any, **optio
 def main() -> None:
     print("| Sound, 3 s | Microphones | Sources | Angles | Ours, ms | SRP | NormMUSIC | Ratio |")
     print("|---|---|---|---|---|---|---|---|")
-    for steady in False, True:
+    for sound in "speech", "noise":
         for sensors, sources, angles in CASES:
-            scene = room(sensors + sources, steady, sensors, sources)
+            scene = room(sensors + sources, SOUNDS[sound], sensors, sources)
             finders = [peer(name, scene, angles == 2) for name in ("SRP", "NormMUSIC")]
             times = [milliseconds(15 if angles == 1 else 3, run_peer, f, scene) for f in finders]
             own = milliseconds(15, ours, scene, elevation_deg=0 if angles == 1 else None)
             print(
-                f"| {'Steady' if steady else 'Speech'} | {sensors} | {sources} | {angles} | "
+                f"| {sound} | {sensors} | {sources} | {angles} | "
                 f"{own:.1f} | {times[0]:.1f} | {times[1]:.1f} | {min(times) / own:.1f} |"
             )
 
