@@ -39,7 +39,7 @@ def respeaker(folder: Path) -> None:
         print(f"| {path.stem} | {counted} | {errors.max():.1f}° | {arcs.max():.1f}° |")
 
 
-def epfl(folder: Path) -> None:
+def epfl_scenes(folder: Path) -> tuple[list[Scene], list[Scene]]:
     """Two seconds of white noise, taken after the room has filled so that there is no onset."""
     rng = np.random.default_rng(2000)
     responses = [
@@ -57,6 +57,11 @@ def epfl(folder: Path) -> None:
     pairs = [
         play(*p) for p in itertools.combinations(range(12), 2) if np.ptp(SPEAKERS_DEG[[*p]]) >= 20
     ]
+    return singles, pairs
+
+
+def epfl(folder: Path) -> None:
+    singles, pairs = epfl_scenes(folder)
     print(f"| Method | Mean error, one speaker | Pairs within 5°, of {len(pairs)} |\n|---|---|---|")
     for name in "Ours", *PEERS:
         errors = [

@@ -26,6 +26,7 @@ class Evidence(NamedTuple):
     chance: float  # a gain in cost that noise alone rarely gives
     caution: float  # a source must gain this many times what an arbitrary direction does,
     echo: float  # and this share of the strongest source's gain as well
+    foresight: float  # the share of a further source's gain that a scan is sure to see
     parts: int  # the most that it can be cut into
 
 

@@ -23,12 +23,13 @@ _SWITCHING_ON = 3  # frames of bursts that a steady source may cause
 
 _DECAY = 0.5  # of the remembered power, each hop
 _FLOOR = 1e-3  # of a bin's mean power: a rise from below it counts as a rise from it
+_SPILL = 3e-4  # of a frame's mean power: what the window leaks, with other bins' phases
 _TILT = -0.4  # favours low bins, in which speech is strong and a wrong geometry matters least
 _KEPT, _FEWEST, _MOST = 1 / 16, 600, 8000
 
 _BY_CHANCE = 0.2  # the share of cells of pure noise that a given direction takes from the room
 _WHITE = 0.05  # sensor noise, over the room's diffuse sound
-_LEAST_GAIN, _CAUTION, _ECHO = 0.02 * SCALE, 2.0, 0.02  # see `Evidence`
+_LEAST_GAIN, _CAUTION, _ECHO, _FORESIGHT = 0.02 * SCALE, 2.0, 0.02, 0.5  # see `Evidence`
 
 
 def is_bursty(sound: Sound, plan: Plan) -> bool:
@@ -76,7 +77,7 @@ def find_onsets(sound: Sound, plan: Plan, manifold: Manifold) -> Evidence:
     pitch, power = plan.bins.start * plan.spacing, total.sum() / (frames * len(values))
     model = Onsets(manifold, cells, room, energy, edges, pitch, plan.spacing, SCALE / wanted)
     chance = _LEAST_GAIN + 4 * SCALE / (wanted**0.5 * len(values))
-    return Evidence(model, power, wanted / SCALE, chance, _CAUTION, _ECHO, width)
+    return Evidence(model, power, wanted / SCALE, chance, _CAUTION, _ECHO, _FORESIGHT, width)
 
 
 @functools.lru_cache(maxsize=8)
@@ -127,10 +128,13 @@ def _rise(
             past[i] = total[i] / seen
         floor[i] = _FLOOR * total[i] / seen + 1e-30
     for t in range(frames):
-        power = rise[t]
+        power, spill = rise[t], np.float32(0.0)
+        for i in range(width):
+            spill += power[i]
+        spill *= np.float32(_SPILL / width)
         for i in range(width):
             now, faded = power[i], np.float32(_DECAY) * past[i]
-            power[i] = tilt[i] * now / (past[i] + np.float32(floor[i]))
+            power[i] = tilt[i] * now / (past[i] + np.float32(floor[i]) + spill)
             past[i] = now if now > faded else faded
 
 

@@ -39,7 +39,7 @@ _MODEL_ERROR = 0.01  # as noise power: a band has more than one wavelength
 _RANGE = 1e-5  # of the strongest band: anything fainter may be its leakage, and is drowned
 _WHITE = 0.3  # the least noise at the sensors, over the room's diffuse sound
 _CLOSE_ENOUGH = 0.1  # nats
-_LEAST_GAIN, _CAUTION, _ECHO = 0.003 * SCALE, 4.0, 0.25  # see `Evidence`
+_LEAST_GAIN, _CAUTION, _ECHO, _FORESIGHT = 0.003 * SCALE, 4.0, 0.15, 0.25  # see `Evidence`
 
 
 class _Bands(NamedTuple):
@@ -118,7 +118,8 @@ def find_subbands(sound: Sound, plan: Plan, manifold: Manifold) -> Evidence:
     chance = _LEAST_GAIN + (count + 10) / nats
     if _is_background(coherence, bands, spare):
         chance = math.inf
-    return Evidence(model, total / (frames * sensors), nats, chance, _CAUTION, _ECHO, count)
+    in_band = total / (frames * sensors)
+    return Evidence(model, in_band, nats, chance, _CAUTION, _ECHO, _FORESIGHT, count)
 
 
 def _is_background(coherence: Complexes, bands: _Bands, snapshots: float) -> bool:

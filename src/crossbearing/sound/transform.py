@@ -19,6 +19,7 @@ class Sound(NamedTuple):
 
     samples: NDArray[Any]  # (sensors, time)
     live: NDArray[np.intp]  # the sensors that deliver anything
+    signs: NDArray[np.float32]  # of each live sensor: -1 reverses it
     offsets: NDArray[Any]  # (sensors, 1)
     swing: float  # the widest range of any sensor; not finite if a sample is not
 
@@ -38,11 +39,12 @@ def survey(samples: NDArray[Any]) -> Sound:
             total += piece.sum(1, dtype=kind)
         swings = highest - lowest
     live = np.flatnonzero(swings > _DEAD * np.sort(swings)[(sensors - 1) // 2])
-    return Sound(samples, live, (total / time).astype(kind)[:, None], float(swings.max()))
+    offsets = (total / time).astype(kind)[:, None]
+    return Sound(samples, live, np.ones(len(live), np.float32), offsets, float(swings.max()))
 
 
 @functools.lru_cache(maxsize=16)
-def _window(length: int) -> NDArray[np.float32]:
+def window(length: int) -> NDArray[np.float32]:
     """A sine window, scaled so that the squares of a one-sided transform sum to the power."""
     return (2 / length * np.sin(np.pi * (np.arange(length) + 0.5) / length)).astype(np.float32)
 
@@ -54,9 +56,9 @@ def spectra(sound: Sound, length: int, hop: int) -> Iterator[NDArray[np.complex6
     for first in range(0, frames, at_once):
         count = min(at_once, frames - first)
         piece = np.empty((len(sound.live), (count - 1) * hop + length), np.float32)
-        for row, m in zip(piece, sound.live, strict=True):
+        for row, m, sign in zip(piece, sound.live, sound.signs.tolist(), strict=False):
             centred = sound.samples[m, first * hop :][: len(row)] - sound.offsets[m]
-            np.divide(centred, sound.swing, out=row)
+            np.divide(centred, sign * sound.swing, out=row)
         across, along = piece.strides
         framed = as_strided(piece, (len(piece), count, length), (across, hop * along, along))
-        yield scipy.fft.rfft(framed * _window(length))
+        yield scipy.fft.rfft(framed * window(length))

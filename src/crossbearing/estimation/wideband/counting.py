@@ -34,14 +34,17 @@ def locate(evidence: Evidence, chart: Chart, sources: int, seed: int) -> Found:
 
 
 def count(evidence: Evidence, chart: Chart, seed: int) -> Found:
-    """Fit ever more directions, until two in a row bring no further source that stands out."""
+    """Fit ever more directions, until none looks promising, or two in a row bring no source."""
     best = NOTHING
     for fitted in range(1, MOST_SOURCES + 1 if evidence.chance < math.inf else 0):
         found = find(evidence, chart, fitted, BRISK, seed)
         clear = found.only(stands_out(evidence, chart, found))
         if len(clear.points) > len(best.points):
             best = clear
-        elif fitted > len(best.points) + 1:
+        hopeless = found.prospect < evidence.foresight * (
+            evidence.chance + _needed(evidence, found)
+        )
+        if hopeless or fitted > len(best.points) + 1:
             break
     return best
 
@@ -52,11 +55,16 @@ def stands_out(
     """Which sources gain more than noise, reverberation and the others' echoes would."""
     distance = np.linalg.norm(found.points[:, None] - found.points, axis=-1)
     suspect = _outshone(found, _stacked(found) | (distance < _ADJOINING * chart.region.beam))
+    lesser = strictness * _needed(evidence, found)
+    needed = np.where(found.gains == found.gains.max(), _CAUTION * found.idle, lesser)
+    return np.where(suspect, _DISCOUNT, 1.0) * found.gains > evidence.chance + needed
+
+
+def _needed(evidence: Evidence, found: Found) -> float:
+    """The gain that the room and the strongest source's echoes may give to another direction."""
     strongest = found.gains.max()
     echo = min(evidence.echo * strongest, _LOUDEST_ECHO * found.idle + _FAINTEST * strongest)
-    lesser = strictness * (evidence.caution * found.idle + echo)
-    needed = np.where(found.gains == strongest, _CAUTION * found.idle, lesser)
-    return np.where(suspect, _DISCOUNT, 1.0) * found.gains > evidence.chance + needed
+    return evidence.caution * found.idle + echo
 
 
 def _stacked(found: Found) -> NDArray[np.bool_]:

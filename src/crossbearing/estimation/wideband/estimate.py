@@ -1,4 +1,4 @@
-"""`estimate_wideband`: check the input, and take each block from samples to a result."""
+"""`estimate_wideband`: check the input, and share out the blocks."""
 
 import math
 from typing import Any
@@ -6,33 +6,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crossbearing.arrays.aliases import Symmetry
 from crossbearing.arrays.chart import Sector
 from crossbearing.arrays.geometry import Array, unit_vector
-from crossbearing.arrays.region import Manifold, Region, put
-from crossbearing.compiled.jit import PerBlock
-from crossbearing.compiled.scratch import Scratch, real_lanes
 from crossbearing.compiled.threads import in_spans
 from crossbearing.errors import InputError, whole_number
-from crossbearing.estimation import status
-from crossbearing.estimation.angles import POWER, any_unresolved, write_errors
-from crossbearing.estimation.assessment import COUNT, EXPLAINED, ITERATIONS, NOISE, STATUS, Fit
+from crossbearing.estimation.assessment import Fit
 from crossbearing.estimation.batches import merge
 from crossbearing.estimation.report import report
 from crossbearing.estimation.result import Estimate
 from crossbearing.estimation.validation import blocks_of, refuse_block
-from crossbearing.estimation.wideband.counting import MOST_SOURCES, count, locate, stands_out
-from crossbearing.estimation.wideband.fitting import NOTHING, Found, gains_towards
-from crossbearing.likelihoods.wideband import Evidence
+from crossbearing.estimation.wideband.block import fit_block, weigh
+from crossbearing.estimation.wideband.counting import MOST_SOURCES
+from crossbearing.estimation.wideband.fitting import gains_towards
 from crossbearing.sound.plan import Plan, plan
-from crossbearing.sound.sparse import find_onsets, is_bursty
-from crossbearing.sound.steady import find_subbands
 from crossbearing.sound.transform import Sound, survey
+from crossbearing.sound.wiring import check_wiring
 
 Floats = NDArray[np.float64]
 
 _LEAST_FRAMES = 2
-_VOUCHED_FOR = 0.5  # of the evidence needed to count a source, when the caller says it is there
 
 
 def estimate_wideband(
@@ -85,7 +77,8 @@ def estimate_wideband(
     Returns
     -------
     Estimate
-        Powers are those within the band. Silence has count 0 and the status "no-source".
+        Powers are those within the band. Silence has count 0 and the status "no-source". A dead
+        microphone is left out, and has an infinite ``sensor_noise``.
 
     Raises
     ------
@@ -102,11 +95,11 @@ def estimate_wideband(
         threads = whole_number("threads", threads, 1, 4096)
     seed, batch = whole_number("seed", seed, 0, 2**63 - 1), values.shape[:-2]
     if not batch:
-        fit = _fit(_usable(values), chosen, sources, seed)
+        fit = fit_block(_usable(values), chosen, sources, seed)
         return report(fit, batch, "wideband", chosen.chart.symmetry)
 
     def work(span: slice) -> list[Fit]:
-        return [_fit(survey(values[index]), chosen, sources, seed) for index in indices[span]]
+        return [fit_block(survey(values[index]), chosen, sources, seed) for index in indices[span]]
 
     indices = list(np.ndindex(batch))
     spans = in_spans(work, len(indices), 1e-3 + 1e-8 * values[indices[0]].size, threads)
@@ -137,7 +130,7 @@ def wideband_spectrum(
     sound, towards = _usable(values), unit_vector(azimuth_deg, elevation_deg)
     if sound.swing == 0:
         return np.zeros(towards.shape[:-1])
-    model = _weigh(sound, chosen, chosen.positions).model
+    model = weigh(check_wiring(sound, chosen), chosen, chosen.positions).model
     gains = np.maximum(gains_towards(model, towards.reshape(-1, 3)), 0).reshape(towards.shape[:-1])
     return gains / (gains.max(initial=0) or 1)
 
@@ -165,66 +158,3 @@ def _usable(block: NDArray[Any]) -> Sound:
     if len(sound.live) == 1:
         raise InputError(f"only sensor {sound.live[0]} carries sound; check the channels")
     return sound
-
-
-def _weigh(sound: Sound, chosen: Plan, positions: Floats) -> Evidence:
-    analyse = find_onsets if is_bursty(sound, chosen) else find_subbands
-    return analyse(sound, chosen, Manifold(positions[sound.live], False))
-
-
-def _fit(sound: Sound, chosen: Plan, sources: int | None, seed: int) -> Fit:
-    chart = chosen.chart
-    if sound.swing == 0:
-        return _describe(NOTHING, chosen, sources, 0.0, status.NO_SOURCE)
-    if not math.isfinite(sound.swing) or len(sound.live) < 2:
-        return _describe(NOTHING, chosen, sources, math.nan, status.INVALID)
-    evidence = _weigh(sound, chosen, chart.manifold.positions)
-    if sources is None:
-        found = count(evidence, chart, seed)
-        code = status.OK if len(found.points) else status.NO_SOURCE
-    else:
-        found = locate(evidence, chart, sources, seed)
-        clear = stands_out(evidence, chart, found, _VOUCHED_FOR)
-        code = status.OK if clear.all() else status.WEAK if clear.any() else status.NOISE
-    return _describe(found, chosen, sources, evidence.power * sound.swing * sound.swing, code)
-
-
-def _describe(found: Found, chosen: Plan, sources: int | None, power: float, code: int) -> Fit:
-    """A batch of one block, with room for `sources` if that is given."""
-    number, chart = len(found.points), chosen.chart
-    table, summary = np.full((1, found.table.shape[1], sources or number), np.nan), np.empty((1, 5))
-    table[0, :, :number] = found.table.T
-    explained = float(found.table[:, POWER].sum()) + 0 * power
-    table[0, POWER] *= power
-    if number:
-        unresolved = np.empty(1, np.bool_)
-        _errors(
-            1,
-            chart.symmetry,
-            chart.region,
-            found.points,
-            found.variances.ravel(),
-            table[0],
-            unresolved,
-        )
-        code = max(code, status.UNRESOLVED) if unresolved[0] else code
-    columns = [COUNT, ITERATIONS, STATUS, NOISE, EXPLAINED]
-    summary[0, columns] = number, found.steps, code, power * (1 - explained), explained
-    return Fit(found.points[None], table, summary, np.empty((1, 0)), {})
-
-
-@PerBlock
-def _errors(
-    _: int,
-    scratch: Scratch,
-    symmetry: Symmetry,
-    region: Region,
-    points: Floats,
-    variances: Floats,
-    table: Floats,
-    unresolved: NDArray[np.bool_],
-) -> None:
-    sources, scratch = real_lanes(scratch, points.shape)
-    put(points, sources)
-    write_errors(symmetry, region, sources, variances, table)
-    unresolved[0] = any_unresolved(region, sources, variances)

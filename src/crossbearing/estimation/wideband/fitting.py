@@ -9,7 +9,7 @@ from crossbearing.arrays.aliases import Symmetry
 from crossbearing.arrays.chart import Chart
 from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Region, put, tangent, vector
-from crossbearing.compiled.intrinsics import lane
+from crossbearing.compiled.intrinsics import lane, lane_index, where
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
@@ -41,14 +41,15 @@ class Found(NamedTuple):
     gains: Floats  # how much the cost would rise without the source
     variances: Floats  # (sources, angles)
     idle: float  # how much the cost would fall, on average, for one more source placed anywhere
+    prospect: float  # and how much if it were placed best, with these held
     steps: int
 
     def only(self, kept: NDArray[np.bool_]) -> "Found":
-        points, table, gains, variances, idle, steps = self
-        return Found(points[kept], table[kept], gains[kept], variances[kept], idle, steps)
+        points, table, gains, variances, *totals = self
+        return Found(points[kept], table[kept], gains[kept], variances[kept], *totals)
 
 
-NOTHING = Found(np.empty((0, 3)), np.empty((0, ROWS)), np.empty(0), np.empty((0, 1)), 0.0, 0)
+NOTHING = Found(np.empty((0, 3)), np.empty((0, ROWS)), np.empty(0), np.empty((0, 1)), 0.0, 0.0, 0)
 
 
 def find(evidence: Evidence, chart: Chart, sources: int, effort: Effort, seed: int) -> Found:
@@ -59,7 +60,7 @@ def find(evidence: Evidence, chart: Chart, sources: int, effort: Effort, seed: i
     """
     angles = chart.region.angles
     size = sources * angles
-    points, table, totals = np.empty((sources, 3)), np.empty((ROWS, sources)), np.empty(2)
+    points, table, totals = np.empty((sources, 3)), np.empty((ROWS, sources)), np.empty(3)
     slopes, curvature = np.empty((min(_PARTS, evidence.parts), size)), np.empty((size, size))
     gains, hidden = np.empty(sources), np.empty((sources, angles))
     search = chart.region, chart.grid, chart.symmetry, effort, seed
@@ -71,7 +72,9 @@ def find(evidence: Evidence, chart: Chart, sources: int, effort: Effort, seed: i
     shift = _SHIFT[:angles] * (1 - table[POWER].sum())
     variances = _WIDENING[:angles] ** 2 * scatter.reshape(sources, angles)
     variances += shift**2 / np.maximum(1 - hidden**2, 1e-16)
-    return Found(points, table.T, gains, variances, float(totals[0]), int(totals[1]))
+    return Found(
+        points, table.T, gains, variances, float(totals[0]), float(totals[1]), int(totals[2])
+    )
 
 
 @PerBlock
@@ -92,9 +95,9 @@ def _find(
     gains: Floats,
     totals: Floats,
 ) -> None:
-    """`hidden` is each tangent's part along a flat array's normal; `totals` is idle and steps."""
+    """`hidden` is each tangent's part along a flat array's normal; `totals` ends `Found`."""
     count, size, normal = len(points), len(curvature), symmetry.normal
-    totals[1] = maximise(model, region, grid, effort, seed, points, scratch)
+    totals[2] = maximise(model, region, grid, effort, seed, points, scratch)
     arrange(symmetry, points, table)
     sources, scratch = real_lanes(scratch, points.shape)
     rates, scratch = real_lanes(scratch, (size + 1, size))
@@ -113,19 +116,23 @@ def _find(
                 curvature[p, q] = curvature[q, p]
 
     scan(model, grid, sources, costs, scratch)
-    totals[0] = cost
+    totals[0] = totals[1] = 0.0
     for point in range(len(grid.neighbours)):
-        totals[0] -= costs[0, point] / len(grid.neighbours)
+        totals[0] += (cost - costs[0, point]) / len(grid.neighbours)
+        totals[1] = max(totals[1], cost - costs[0, point])
 
     for k in range(count):
         for axis in range(region.angles):
             x, y, z = tangent(region.kind, vector(sources[k]), axis)
             along = lane(x * normal[0] + y * normal[1] + z * normal[2], 0)
             hidden[k, axis] = along if region.angles == 2 else 0.0
-    for k in range(count):
-        put(points[:k], sources[:k])
-        put(points[k + 1 :], sources[k : count - 1])
-        gains[k] = lane(score(model, sources[: count - 1], scratch), 0) - cost
+    for first in range(0, count, WIDTH):  # each lane goes without another source
+        for k in range(count - 1):
+            for c in range(3):
+                sources[k, c] = where(lane_index() == k - first, points[-1, c], points[k, c])
+        without = score(model, sources[: count - 1], scratch)
+        for k in range(first, min(first + WIDTH, count)):
+            gains[k] = lane(without, k - first) - cost
 
 
 def gains_towards(model: Model, towards: Floats) -> Floats:
