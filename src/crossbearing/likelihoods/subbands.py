@@ -13,19 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.grid import Grid, grid_vector
-from crossbearing.arrays.region import Manifold, Region, Vector, bend, phase, tangent, vector
+from crossbearing.arrays.region import Manifold, Region, bend, phase, tangent, vector
 from crossbearing.compiled.elementary import cis, log
 from crossbearing.compiled.intrinsics import conj, lane, load, maximum, minimum, splat, store, where
 from crossbearing.compiled.jit import implements, inline, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
-from crossbearing.compiled.linalg import TINY, inner, multiply, subtract
-from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
+from crossbearing.compiled.linalg import TINY, inner, multiply, subtract, times_j
+from crossbearing.compiled.scratch import Scratch, complex_lanes, integers, real_lanes
 from crossbearing.likelihoods.protocol import scan, score, slope, unexplained
 from crossbearing.likelihoods.wideband import apportion, part
 
 Floats = NDArray[np.float64]
 
-_NUDGE = 1e-4  # beams
+_DAMPING = 1e-3  # two sources in one place could trade their powers freely
 
 
 class Subbands(NamedTuple):
@@ -153,38 +153,91 @@ def _scan(model: Subbands, grid: Grid, held: LaneArray, costs: Floats, scratch: 
 
 
 @kernel
-def _pull(model: Subbands, sources: LaneArray, pulls: LaneArray, scratch: Scratch) -> Lanes:
-    """The cost, and in `pulls` its derivative by each source's phase at each sensor, in turns."""
-    count, sensors = pulls.shape
-    fit, scratch = _new_band(model, count, scratch)
-    vectors, scratch = complex_lanes(scratch, (2, count, sensors))
-    whitened, plain = vectors[0], vectors[1]
-    total = splat(0.0)
-    for band in range(len(model.pitch)):
-        cost, left = _fit(model, band, sources, fit)
-        total += cost
-        for k in range(count):  # (C⁻¹ - C⁻¹ R C⁻¹ / σ²) aₖ
-            precision = sensors / left
+def _differentiate(
+    model: Subbands,
+    band: int,
+    precision: Lanes,
+    fit: _Band,
+    rates: LaneArray,
+    system: LaneArray,
+    scratch: Scratch,
+) -> None:
+    """One band's Hessian by the powers and then the angles, with its gradient as a last row.
+
+    Each parameter changes C by pₖ (x aₖᴴ + aₖ xᴴ), where x is aₖ for a power and its derivative
+    for an angle. `rates` is as in `_slope`, and `precision` is 1 / σ².
+    """
+    count, sensors = fit.steering.shape
+    size, angles, radians = system.shape[1], rates.shape[1] - 1, math.tau * model.pitch[band]
+    vectors, scratch = complex_lanes(scratch, (4, size, sensors))
+    grams, scratch = complex_lanes(scratch, (2, size, size))
+    falls, scratch = real_lanes(scratch, size)  # of tr(C⁻¹R) / σ²
+    owners, scratch = integers(scratch, size)
+    spare, x, filtered, outputs = vectors[0], vectors[1], vectors[2], vectors[3]
+    gain, excess = grams[0], grams[1]  # xᴴ C⁻¹ y, and xᴴ (2 C⁻¹RC⁻¹ / σ² - C⁻¹) y
+    for k in range(count):
+        for axis in range(-1, angles):
+            i = k if axis < 0 else count + k * angles + axis
+            owners[i] = k
             for m in range(sensors):
-                whitened[k, m] = fit.filters[k, m] - precision * fit.outputs[k, m]
-            for j in range(count):
-                factor = precision * fit.powers[j] * inner(fit.steering[j], fit.outputs[k])
-                subtract(whitened[k], -factor, fit.filters[j])
-        multiply(model.whitener[band], whitened, plain)
-        for k in range(count):
-            scale = 2.0 * math.tau * model.weight * model.pitch[band] * fit.powers[k]
-            for m in range(sensors):
-                pull = scale * (conj(fit.plain[k, m]) * plain[k, m]).imag
-                pulls[k, m] = pulls[k, m] + pull if band > 0 else pull
-    return model.weight * total
+                spare[i, m] = fit.plain[k, m]
+                if axis >= 0:
+                    spare[i, m] = times_j(radians * rates[k, axis, m] * fit.plain[k, m])
+    multiply(model.whitener[band], spare, x)
+    for i in range(size):
+        for m in range(sensors):
+            filtered[i, m] = fit.filters[i, m] if i < count else x[i, m]
+        for k in range(count if i >= count else 0):
+            subtract(filtered[i], fit.powers[k] * inner(x[k], x[i]), fit.filters[k])
+    multiply(model.covariance[band], filtered, outputs)
+    for i in range(size):
+        for j in range(i + 1):
+            gain[i, j] = inner(x[i], filtered[j])
+            excess[i, j] = 2.0 * precision * inner(filtered[i], outputs[j]) - gain[i, j]
+            gain[j, i], excess[j, i] = conj(gain[i, j]), conj(excess[i, j])
+
+    for i in range(size):
+        a = owners[i]
+        falls[i] = fit.powers[a] * (gain[a, i] + excess[a, i]).real
+        system[size, i] = fit.powers[a] * (gain[a, i] - excess[a, i]).real
+        for j in range(i + 1):
+            b = owners[j]
+            trace = excess[a, j] * gain[b, i] + excess[a, b] * gain[j, i]
+            trace += excess[i, j] * gain[b, a] + excess[i, b] * gain[j, a]
+            system[i, j] = fit.powers[a] * fit.powers[b] * trace.real
+            system[i, j] -= falls[i] * falls[j] / sensors
+
+    for k in range(count):  # (C⁻¹ - C⁻¹RC⁻¹ / σ²) aₖ, which meets the second derivatives of C
+        for m in range(sensors):
+            spare[k, m] = filtered[k, m] - precision * outputs[k, m]
+        for j in range(count):
+            factor = 0.5 * fit.powers[j] * (gain[j, k] + excess[j, k])
+            subtract(spare[k], -factor, x[j])
+    multiply(model.whitener[band], spare[:count], outputs)
+    for k in range(count):
+        for p in range(angles):
+            i = count + k * angles + p
+            system[i, k] += 2.0 * system[size, i]
+            for q in range(p + 1):
+                total = (gain[i, i - p + q] - excess[i, i - p + q]).real
+                for m in range(sensors):
+                    pull = 2.0 * radians * conj(fit.plain[k, m]) * outputs[k, m]
+                    total -= radians * rates[k, p, m] * rates[k, q, m] * pull.real
+                    if p == q:
+                        total += rates[k, angles, m] * pull.imag
+                system[i, i - p + q] += fit.powers[k] * total
 
 
 @kernel
-def _along(manifold: Manifold, pull: LaneArray, direction: Vector) -> Lanes:
-    total = splat(0.0)
-    for m in range(len(pull)):
-        total += pull[m] * phase(manifold, m, direction)
-    return total
+def _eliminate(system: LaneArray, count: int) -> None:
+    """Let the first `count` parameters follow the rest, by Schur's complement."""
+    for k in range(count):
+        system[k, k] *= 1.0 + _DAMPING
+    for k in range(count):
+        inverse = where(system[k, k] > TINY, 1.0 / system[k, k], 0.0)
+        for i in range(k + 1, len(system) - 1):
+            for j in range(k + 1, i + 1):
+                system[i, j] -= system[i, k] * inverse * system[j, k]
 
 
 @implements(slope, Subbands)
@@ -196,35 +249,39 @@ def _slope(
     curvature: LaneArray,
     scratch: Scratch,
 ) -> Lanes:
-    """The gradient holds the fitted powers, and the curvature is from its differences."""
-    angles, manifold, step = region.angles, model.manifold, _NUDGE * region.beam
-    pulls, scratch = real_lanes(scratch, (len(candidates), model.covariance.shape[1]))
-    moved, scratch = real_lanes(scratch, candidates.shape)
-    cost = splat(0.0)
-    for q in range(-1, len(gradient)):  # the candidates as they are, then each parameter nudged
-        for k in range(len(candidates)):
-            x, y, z = at = vector(candidates[k])
-            if q >= 0 and k == q // angles:
-                towards = tangent(region.kind, at, q % angles)
-                x, y, z = x + step * towards[0], y + step * towards[1], z + step * towards[2]
-            moved[k, 0], moved[k, 1], moved[k, 2] = x, y, z
-        value = _pull(model, moved, pulls, scratch)
-        cost = value if q < 0 else cost
-        for p in range(max(q, 0), len(gradient)):
-            at, pull = vector(candidates[p // angles]), pulls[p // angles]
-            rate = _along(manifold, pull, tangent(region.kind, at, p % angles))
-            if q < 0:
-                gradient[p] = rate
-                continue
-            curvature[p, q] = (rate - gradient[p]) / step
-            if p == q:
-                curvature[p, p] += _along(manifold, pull, bend(region.kind, at))
-    promised = splat(0.0)
+    """Exact where the sweeps have fitted the powers exactly."""
+    count, sensors, angles = len(candidates), model.covariance.shape[1], region.angles
+    size = count + len(gradient)
+    fit, scratch = _new_band(model, count, scratch)
+    system, scratch = real_lanes(scratch, (size + 1, size))
+    # How each sensor's phase changes as a source moves along each tangent, and as they bend.
+    rates, scratch = real_lanes(scratch, (count, angles + 1, sensors))
+    for k in range(count):
+        at = vector(candidates[k])
+        for axis in range(angles + 1):
+            along = tangent(region.kind, at, axis) if axis < angles else bend(region.kind, at)
+            for m in range(sensors):
+                rates[k, axis, m] = phase(model.manifold, m, along)
+    for p in range(len(gradient)):
+        gradient[p] = splat(0.0)
+        for q in range(p + 1):
+            curvature[p, q] = splat(0.0)
+
+    total = promised = splat(0.0)
+    for band in range(len(model.pitch)):
+        cost, left = _fit(model, band, candidates, fit)
+        total += cost
+        _differentiate(model, band, sensors / left, fit, rates, system, scratch)
+        _eliminate(system, count)
+        for p in range(len(gradient)):
+            gradient[p] += model.weight * system[size, count + p]
+            for q in range(p + 1):
+                curvature[p, q] += model.weight * system[count + p, count + q]
     for p in range(len(gradient)):
         promised += gradient[p] * gradient[p] / maximum(2.0 * curvature[p, p], TINY)
     for p in range(len(gradient)):
         gradient[p] = where(promised < model.tolerance, 0.0, gradient[p])
-    return cost
+    return model.weight * total
 
 
 @implements(unexplained, Subbands)
