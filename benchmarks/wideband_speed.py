@@ -1,34 +1,52 @@
 """Time for one block on one thread, transform included, against pyroomacoustics.
 
 The peers' steering tables are built beforehand, and they analyse 300-3500 Hz to our 300-7000 Hz.
+The ratio is to the faster peer, with every method told the number of sources.
 """
 
-import timeit
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
-from wideband_scenes import SOUNDS, ours, peer, room, run_peer
+import numpy as np
+from timing import duration, fastest, header, ratio, row
+from wideband_scenes import RATE, SOUNDS, peer, room, run_peer
 
-CASES = (4, 1, 1), (4, 2, 1), (6, 3, 1), (8, 2, 1), (8, 4, 1), (4, 2, 2), (8, 2, 2)
+import crossbearing as cb
 
-
-def milliseconds(repeat: int, work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
-    return 1e3 * min(timeit.repeat(lambda: work(*arguments, **options), number=1, repeat=repeat))
+CASES = [  # seconds, microphones, sources, angles
+    (3, 4, 1, 1),
+    (3, 4, 2, 1),
+    (3, 6, 3, 1),
+    (3, 8, 2, 1),
+    (3, 8, 4, 1),
+    (0.5, 4, 2, 1),
+    (12, 4, 2, 1),
+    (3, 4, 2, 2),
+    (3, 8, 2, 2),
+]
 
 
 def main() -> None:
-    print("| Sound, 3 s | Microphones | Sources | Angles | Ours, ms | SRP | NormMUSIC | Ratio |")
-    print("|---|---|---|---|---|---|---|---|")
+    sizes = "Seconds", "Microphones", "Sources", "Angles"
+    header("Sound", *sizes, "SRP", "NormMUSIC", "Ours", "Ratio", "Ours, counting")
     for sound in "speech", "noise":
-        for sensors, sources, angles in CASES:
+        for seconds, sensors, sources, angles in CASES:
             scene = room(sensors + sources, SOUNDS[sound], sensors, sources)
-            finders = [peer(name, scene, angles == 2) for name in ("SRP", "NormMUSIC")]
-            times = [milliseconds(15 if angles == 1 else 3, run_peer, f, scene) for f in finders]
-            own = milliseconds(15, ours, scene, elevation_deg=0 if angles == 1 else None)
-            print(
-                f"| {sound} | {sensors} | {sources} | {angles} | "
-                f"{own:.1f} | {times[0]:.1f} | {times[1]:.1f} | {min(times) / own:.1f} |"
+            scene = scene._replace(samples=np.tile(scene.samples, 4)[:, : int(seconds * RATE)])
+            counting = partial(
+                cb.estimate_wideband,
+                scene.samples,
+                cb.Array(scene.positions, unit="m"),
+                sample_rate=RATE,
+                elevation_deg=0 if angles == 1 else None,
             )
+            finders = (peer(name, scene, angles == 2) for name in ("SRP", "NormMUSIC"))
+            jobs = [partial(run_peer, finder, scene) for finder in finders]
+            *peers, told, counted = fastest(
+                *jobs, partial(counting, sources=sources), counting, budget=1
+            )
+            times = map(duration, (*peers, told))
+            gain = ratio(min(peers) / told)
+            row(sound, seconds, sensors, sources, angles, *times, gain, duration(counted))
 
 
 if __name__ == "__main__":

@@ -176,20 +176,22 @@ def _differentiate(
     spare, x, filtered, outputs = vectors[0], vectors[1], vectors[2], vectors[3]
     gain, excess = grams[0], grams[1]  # xᴴ C⁻¹ y, and xᴴ (2 C⁻¹RC⁻¹ / σ² - C⁻¹) y
     for k in range(count):
-        for axis in range(-1, angles):
-            i = k if axis < 0 else count + k * angles + axis
+        owners[k] = k
+        for m in range(sensors):
+            x[k, m], filtered[k, m] = fit.steering[k, m], fit.filters[k, m]
+            outputs[k, m] = fit.outputs[k, m]
+        for axis in range(angles):
+            i = count + k * angles + axis
             owners[i] = k
             for m in range(sensors):
-                spare[i, m] = fit.plain[k, m]
-                if axis >= 0:
-                    spare[i, m] = times_j(radians * rates[k, axis, m] * fit.plain[k, m])
-    multiply(model.whitener[band], spare, x)
-    for i in range(size):
+                spare[i, m] = times_j(radians * rates[k, axis, m] * fit.plain[k, m])
+    multiply(model.whitener[band], spare[count:], x[count:])
+    for i in range(count, size):
         for m in range(sensors):
-            filtered[i, m] = fit.filters[i, m] if i < count else x[i, m]
-        for k in range(count if i >= count else 0):
+            filtered[i, m] = x[i, m]
+        for k in range(count):
             subtract(filtered[i], fit.powers[k] * inner(x[k], x[i]), fit.filters[k])
-    multiply(model.covariance[band], filtered, outputs)
+    multiply(model.covariance[band], filtered[count:], outputs[count:])
     for i in range(size):
         for j in range(i + 1):
             gain[i, j] = inner(x[i], filtered[j])

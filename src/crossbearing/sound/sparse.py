@@ -26,6 +26,7 @@ _FLOOR = 1e-3  # of a bin's mean power: a rise from below it counts as a rise fr
 _SPILL = 3e-4  # of a frame's mean power: what the window leaks, with other bins' phases
 _TILT = -0.4  # favours low bins, in which speech is strong and a wrong geometry matters least
 _KEPT, _FEWEST, _MOST = 1 / 16, 600, 8000
+_AMPLE = 6  # with more sensors than this, each cell says so much that fewer will do
 
 _BY_CHANCE = 0.2  # the share of cells of pure noise that a given direction takes from the room
 _WHITE = 0.05  # sensor noise, over the room's diffuse sound
@@ -51,7 +52,8 @@ def find_onsets(sound: Sound, plan: Plan, manifold: Manifold) -> Evidence:
     """The likelihood of the cells that rise most above their past."""
     hop, width = plan.frame // 2, plan.bins.stop - plan.bins.start
     frames = (sound.samples.shape[1] - plan.frame) // hop + 1
-    wanted = int(min(max(_KEPT * frames * width, _FEWEST), _MOST, frames * width / 4))
+    share = _KEPT * min(_AMPLE / len(sound.live), 1)
+    wanted = int(min(max(share * frames * width, _FEWEST), _MOST, frames * width / 4))
     tilt = np.arange(plan.bins.start, plan.bins.stop, dtype=np.float32) ** _TILT
     past, total = np.full(width, -1, np.float32), np.zeros(width)
     kept: list[tuple[NDArray, ...]] = []  # rises, bins and values
