@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.signal import butter, sosfilt
 from wideband.sounds import RATE, RING, arriving, direction, hiss, listen, record, voice
 
 import crossbearing as cb
@@ -70,7 +71,8 @@ def test_a_source_overhead_is_not_taken_for_the_room(kind):
 def test_a_pure_tone_is_steered_at_its_own_frequency(hertz, noise):
     line = cb.ula(4, 0.04, unit="m")
     tone = lambda _, length: np.sin(2 * np.pi * hertz * np.arange(length) / RATE)  # noqa: E731
-    assert_allclose(listen(record(tone, [55], line, noise=noise), line).azimuth_deg, [55], atol=1)
+    fit = listen(record(tone, [55], line, noise=noise), line)
+    assert_allclose(fit.azimuth_deg, [55], atol=0.5 + 4 * noise)
 
 
 @pytest.mark.parametrize(
@@ -93,6 +95,21 @@ def test_echoes_stronger_than_the_direct_sound(kind):
     for delay, azimuth in (170, 10), (310, 12), (450, 8):
         samples += 0.82 * arriving(np.roll(signal, delay), line, direction(azimuth))
     assert_allclose(listen(samples, line, sources=1).azimuth_deg, [35], atol=2)
+
+
+def test_a_wide_array_does_not_split_a_steady_source():
+    panel = cb.ura(6, 6, 0.14, unit="m")
+    fit = listen(record(hiss, [-30, 25], panel, length=RATE), panel, elevation_deg=0)
+    assert_allclose(fit.azimuth_deg, [-30, 25], atol=0.3)
+
+
+@pytest.mark.parametrize(("kind", "top_hz"), [(voice, 3000), (hiss, 250)])
+def test_what_leaks_into_an_empty_part_of_the_band_is_not_believed(kind, top_hz):
+    muffle = butter(8, top_hz, fs=RATE, output="sos")
+    samples = sosfilt(muffle, record(kind, [-100, 30], noise=0))[:, RATE // 4 :]
+    fit = listen(samples)
+    assert_allclose(fit.azimuth_deg, [-100, 30], atol=2)
+    assert fit.elevation_deg.max() < 20
 
 
 @both_kinds

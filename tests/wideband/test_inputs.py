@@ -52,17 +52,50 @@ def test_how_samples_are_stored_does_not_matter(kind, change):
 
 
 @both_kinds
-@pytest.mark.parametrize("hum", [0, 1e-3])
+@pytest.mark.parametrize("hum", [0, 1e-3, 0.1, 5])
 def test_a_dead_microphone_is_left_out(kind, hum):
     samples = record(kind, AZIMUTHS)
     samples[0] = hum * hiss(np.random.default_rng(5), 2 * RATE)
-    assert_allclose(listen(samples, elevation_deg=0).azimuth_deg, AZIMUTHS, atol=1)
+    fit = listen(samples, elevation_deg=0)
+    assert_allclose(fit.azimuth_deg, AZIMUTHS, atol=1)
+    assert np.isinf(fit.sensor_noise).tolist() == [True] + 5 * [False]
+    assert fit.status == "ok"
+
+
+@both_kinds
+@pytest.mark.parametrize("reversed_ones", [[0], [2, 3], [1, 3, 5]])
+def test_reversed_polarity_is_put_right(kind, reversed_ones):
+    samples = record(kind, AZIMUTHS)
+    plain = listen(samples, elevation_deg=0)
+    samples[reversed_ones] *= -1
+    assert_allclose(listen(samples, elevation_deg=0).azimuth_deg, plain.azimuth_deg, atol=0.01)
+    assert plain.sensor_noise is None
+
+
+def test_a_triangle_that_loses_a_microphone_is_not_trusted():
+    triangle = cb.uca(3, 0.04, unit="m")
+    samples = record(voice, [70], triangle) * [[0], [1], [1]]
+    assert listen(samples, triangle, sources=1, elevation_deg=0).status == "poor-fit"
+
+
+@both_kinds
+def test_clipping_barely_moves_the_sources(kind):
+    samples = record(kind, AZIMUTHS).clip(-1, 1)
+    assert_allclose(listen(samples, elevation_deg=0).azimuth_deg, AZIMUTHS, atol=1.5)
 
 
 @both_kinds
 def test_a_short_sound_amid_digital_silence(kind):
     samples = np.pad(record(kind, [70], length=RATE // 2), ((0, 0), (3 * RATE, 3 * RATE)))
     assert_allclose(listen(samples, elevation_deg=0).azimuth_deg, [70], atol=1)
+
+
+def test_a_batch_marks_dead_microphones_block_by_block():
+    blocks = np.array([record(voice, AZIMUTHS)] * 2)
+    blocks[1, 4] = 0
+    noise = listen(blocks, elevation_deg=0).sensor_noise
+    assert np.isnan(noise[0]).all()
+    assert np.flatnonzero(np.isinf(noise[1])).tolist() == [4]
 
 
 def test_a_batch_gives_each_block_its_own_answer():

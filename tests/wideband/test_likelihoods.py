@@ -1,11 +1,14 @@
 """The compiled likelihoods against their formulas, and the search against trying everything."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from wideband.sounds import RATE, RING, direction, hiss, record, voice
 
+from crossbearing.estimation.wideband import fitting
 from crossbearing.estimation.wideband.fitting import BRISK, find, gains_towards
 from crossbearing.sound.plan import plan
 from crossbearing.sound.sparse import find_onsets, is_bursty
@@ -83,6 +86,24 @@ def test_steady_fit_is_the_optimum_of_the_formula():
     for nudge in 0.5 * np.vstack([np.eye(2), -np.eye(2)]):
         moved = np.array([direction(a) for a in found.table[:, 0] + nudge])
         assert subband_cost(model, moved) > best
+
+
+def test_steady_curvature_is_that_of_the_formula(monkeypatch):
+    samples = record(hiss, [-50, 10], RING, [30, 50], noise=0.5)
+    chosen = plan(RING, RATE, None, None, None, (3000, 3500), None)
+    evidence = find_subbands(survey(samples), chosen, chosen.chart.manifold)
+    monkeypatch.setattr(fitting, "sandwich", spy := Mock(wraps=fitting.sandwich))
+    angles = find(evidence, chosen.chart, 2, BRISK, 0).table[:, :2]
+    curvature, arc = spy.call_args.args[1], 0.01
+
+    def cost(move):
+        degrees = np.degrees(move.reshape(2, 2))
+        degrees[:, 0] /= np.cos(np.radians(angles[:, 1]))
+        return subband_cost(evidence.model, np.array([direction(*a) for a in angles + degrees]))
+
+    still = cost(np.zeros(4))
+    for move in arc * np.random.default_rng(0).standard_normal((8, 4)):
+        assert_allclose(move @ curvature @ move, cost(move) + cost(-move) - 2 * still, rtol=0.03)
 
 
 def test_switching_on_and_off_does_not_make_steady_sound_bursty():

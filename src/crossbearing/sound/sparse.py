@@ -19,13 +19,14 @@ Singles = NDArray[np.float32]
 _GROUP, _RISE, _LAG = 16, 5.0, 2  # a burst: this many bins grow this much over this many frames
 _BURSTY = 0.008  # steady noise has under 0.005 bursts a group and frame, and speech about 0.1
 _LEAKAGE = 1e-4  # of the strongest group: the flicker that a pure tone causes in the others
+_RUMBLE = 0.1  # sound below the band leaks into it as a tone this much weaker would
 _SWITCHING_ON = 3  # frames of bursts that a steady source may cause
 
 _DECAY = 0.5  # of the remembered power, each hop
 _FLOOR = 1e-3  # of a bin's mean power: a rise from below it counts as a rise from it
 _SPILL = 3e-4  # of a frame's mean power: what the window leaks, with other bins' phases
 _TILT = -0.4  # favours low bins, in which speech is strong and a wrong geometry matters least
-_KEPT, _FEWEST, _MOST = 1 / 16, 600, 8000
+_KEPT, _FEWEST, _MOST = 1 / 16, 600, 5000
 _AMPLE = 6  # with more sensors than this, each cell says so much that fewer will do
 
 _BY_CHANCE = 0.2  # the share of cells of pure noise that a given direction takes from the room
@@ -38,11 +39,11 @@ def is_bursty(sound: Sound, plan: Plan) -> bool:
     group = min(_GROUP, plan.bins.stop - plan.bins.start)
     bursts, frames, strongest = 0.0, 0, np.zeros(0)
     for piece in spectra(sound._replace(live=sound.live[:1]), plan.frame, plan.frame):
-        power = np.abs(piece[0, :, plan.bins]) ** 2
+        power = np.abs(piece[0, :, : plan.bins.stop]) ** 2
+        below, power = power[:, : plan.bins.start].sum(1), power[:, plan.bins]
         power = power[:, : power.shape[1] // group * group].reshape(len(power), -1, group).sum(2)
-        rising = (power[_LAG:] > _RISE * power[:-_LAG] + _LEAKAGE * power.mean(0).max()).mean(
-            axis=1
-        )
+        flicker = _LEAKAGE * max(power.mean(0).max(), _RUMBLE * below.mean())
+        rising = (power[_LAG:] > _RISE * power[:-_LAG] + flicker).mean(axis=1)
         bursts, frames = bursts + rising.sum(), frames + len(rising)
         strongest = np.sort(np.append(strongest, rising))[::-1][:_SWITCHING_ON]
     return bool(bursts - strongest[: frames // 6].sum() > _BURSTY * frames)

@@ -14,6 +14,7 @@ MOST_SOURCES = 16
 
 _STACKED_DEG = 20.0  # in azimuth: the floor's and the ceiling's echoes come from this near
 _ADJOINING = 1.2  # beams: a source that a room has blurred is fitted as two this near
+_SMEARED = 0.3  # beams: a sub-band's width alone can split a source this far
 _DISCOUNT = 0.3  # on the gain of what may be only a stronger source's echo
 _CAUTION = 2.0  # as in `Evidence`, for the strongest source, which is nothing's echo
 _LOUDEST_ECHO = 20.0  # times what an arbitrary direction gains, which is little without a room
@@ -57,7 +58,8 @@ def stands_out(
     suspect = _outshone(found, _stacked(found) | (distance < _ADJOINING * chart.region.beam))
     lesser = strictness * _needed(evidence, found)
     needed = np.where(found.gains == found.gains.max(), _CAUTION * found.idle, lesser)
-    return np.where(suspect, _DISCOUNT, 1.0) * found.gains > evidence.chance + needed
+    clear = np.where(suspect, _DISCOUNT, 1.0) * found.gains > evidence.chance + needed
+    return clear & ~_outshone(found, distance < _SMEARED * chart.region.beam)
 
 
 def _needed(evidence: Evidence, found: Found) -> float:

@@ -53,11 +53,7 @@ NOTHING = Found(np.empty((0, 3)), np.empty((0, ROWS)), np.empty(0), np.empty((0,
 
 
 def find(evidence: Evidence, chart: Chart, sources: int, effort: Effort, seed: int) -> Found:
-    """The `sources` directions that together fit best.
-
-    The variances are Huber's sandwich over stretches of the band. A room is the same from moment
-    to moment but not from one frequency to another, so this scatter includes its echoes.
-    """
+    """The `sources` directions that together fit best."""
     angles = chart.region.angles
     size = sources * angles
     points, table, totals = np.empty((sources, 3)), np.empty((ROWS, sources)), np.empty(3)
@@ -66,15 +62,22 @@ def find(evidence: Evidence, chart: Chart, sources: int, effort: Effort, seed: i
     search = chart.region, chart.grid, chart.symmetry, effort, seed
     _find(1, evidence.model, *search, points, table, slopes, curvature, hidden, gains, totals)
 
+    shift = _SHIFT[:angles] * (1 - table[POWER].sum())
+    scatter = sandwich(slopes, curvature, evidence.nats).reshape(sources, angles)
+    variances = _WIDENING[:angles] ** 2 * scatter + shift**2 / np.maximum(1 - hidden**2, 1e-16)
+    idle, prospect, steps = totals.tolist()
+    return Found(points, table.T, gains, variances, idle, prospect, int(steps))
+
+
+def sandwich(slopes: Floats, curvature: Floats, nats: float) -> Floats:
+    """Huber's variances, from the `slopes` of stretches of the band, and never below the bound.
+
+    A room is the same from moment to moment but not from one frequency to another, so this scatter
+    includes its echoes.
+    """
     values, vectors = np.linalg.eigh(curvature)
     inverse = vectors / np.maximum(abs(values), 1e-12) @ vectors.T
-    scatter = np.maximum(((slopes @ inverse) ** 2).sum(0), inverse.diagonal() / evidence.nats)
-    shift = _SHIFT[:angles] * (1 - table[POWER].sum())
-    variances = _WIDENING[:angles] ** 2 * scatter.reshape(sources, angles)
-    variances += shift**2 / np.maximum(1 - hidden**2, 1e-16)
-    return Found(
-        points, table.T, gains, variances, float(totals[0]), float(totals[1]), int(totals[2])
-    )
+    return np.maximum(((slopes @ inverse) ** 2).sum(0), inverse.diagonal() / nats)
 
 
 @PerBlock
