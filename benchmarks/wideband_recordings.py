@@ -64,15 +64,18 @@ def epfl(folder: Path) -> None:
     singles, pairs = epfl_scenes(folder)
     print(f"| Method | Mean error, one speaker | Pairs within 5°, of {len(pairs)} |\n|---|---|---|")
     for name in "Ours", *PEERS:
-        errors = [
-            pair_up(s, ours(s).azimuth_deg if name == "Ours" else run_peer(peer(name, s), s))[
-                0
-            ].max()
-            for s in singles + pairs
-        ]
+        errors = []
+        for scene in singles + pairs:
+            found = run_peer(peer(name, scene), scene) if name in PEERS else ours(scene).azimuth_deg
+            errors.append(pair_up(scene, found)[0].max())
         print(f"| {name} | {np.mean(errors[:12]):.1f}° | {np.sum(np.array(errors[12:]) <= 5)} |")
     right = [ours(s, sources=None).count == len(s.azimuth_deg) for s in singles + pairs]
-    print(f"\nCounted right: {sum(right[:12])} of 12 single speakers, {sum(right[12:])} pairs")
+    covered = []
+    for scene in singles + pairs:
+        errors, partners = pair_up(scene, (fit := ours(scene)).azimuth_deg)
+        covered += list(errors < 2 * fit.azimuth_std_deg[partners])
+    print(f"\nWithin two standard errors: {np.mean(covered):.0%} of {len(covered)}")
+    print(f"Counted right: {sum(right[:12])} of 12 single speakers, {sum(right[12:])} pairs")
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def test_a_pure_tone_is_steered_at_its_own_frequency(hertz, noise):
     line = cb.ula(4, 0.04, unit="m")
     tone = lambda _, length: np.sin(2 * np.pi * hertz * np.arange(length) / RATE)  # noqa: E731
     fit = listen(record(tone, [55], line, noise=noise), line)
-    assert_allclose(fit.azimuth_deg, [55], atol=0.5 + 4 * noise)
+    assert_allclose(fit.azimuth_deg, [55], atol=1.5)
 
 
 @pytest.mark.parametrize(

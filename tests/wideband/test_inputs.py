@@ -7,6 +7,9 @@ from wideband.sounds import RATE, RING, arriving, direction, hiss, listen, recor
 
 import crossbearing as cb
 from crossbearing.errors import InputError
+from crossbearing.sound.plan import plan
+from crossbearing.sound.transform import survey
+from crossbearing.sound.wiring import check_wiring
 
 both_kinds = pytest.mark.parametrize("kind", [voice, hiss])
 AZIMUTHS = [-100, 45]
@@ -72,6 +75,16 @@ def test_reversed_polarity_is_put_right(kind, reversed_ones):
     assert plain.sensor_noise is None
 
 
+@pytest.mark.parametrize("spacing", [0.03, 0.08, 0.15])
+def test_no_tone_is_taken_for_bad_wiring(spacing):
+    line = cb.ula(4, spacing, unit="m")
+    chosen = plan(line, RATE, None, None, None, None, None)
+    for hertz in np.geomspace(100, 7900, 80):
+        tone = np.sin(2 * np.pi * round(hertz) * np.arange(RATE) / RATE)
+        sound = check_wiring(survey(arriving(tone, line, direction(80))), chosen)
+        assert sound.signs.tolist() == [1, 1, 1, 1]
+
+
 def test_a_triangle_that_loses_a_microphone_is_not_trusted():
     triangle = cb.uca(3, 0.04, unit="m")
     samples = record(voice, [70], triangle) * [[0], [1], [1]]
@@ -80,7 +93,8 @@ def test_a_triangle_that_loses_a_microphone_is_not_trusted():
 
 @both_kinds
 def test_clipping_barely_moves_the_sources(kind):
-    samples = record(kind, AZIMUTHS).clip(-1, 1)
+    samples = record(kind, AZIMUTHS)
+    samples = samples.clip(*np.percentile(samples, [0.5, 99.5]))
     assert_allclose(listen(samples, elevation_deg=0).azimuth_deg, AZIMUTHS, atol=1.5)
 
 

@@ -17,6 +17,7 @@ from crossbearing.sound.transform import Sound, window
 _FRAMES, _BINS_A_BAND = 16, 4
 _NEAR = 0.75  # the coherence of diffuse sound at a fifth of a wavelength
 _TELLING = 0.5  # the coherence that the best pair must reach before another is blamed
+_LEAKAGE = 3e-4  # of all the power: a fainter band may hold the phases of a higher one
 _UNRELATED = 0.3  # of the best pair's coherence
 
 
@@ -53,9 +54,10 @@ def _coherence(sound: Sound, plan: Plan, bands: int) -> NDArray[np.float32]:
     hop = (sound.samples.shape[1] - plan.frame) // (_FRAMES - 1)
     frames = sliding_window_view(sound.samples, plan.frame, 1)[sound.live, ::hop]
     centred = (frames - sound.offsets[sound.live, None]) / sound.swing
-    bins = scipy.fft.rfft(centred.astype(np.float32) * window(plan.frame))[..., plan.bins]
-    parts = bins[..., : bands * _BINS_A_BAND].view(np.float32)
-    parts = parts.reshape(*parts.shape[:2], bands, -1).transpose(2, 0, 1, 3)
-    parts = parts.reshape(bands, len(frames), -1)
-    parts = parts / np.sqrt(np.vecdot(parts, parts) + 1e-30)[..., None]
+    bins = scipy.fft.rfft(centred.astype(np.float32) * window(plan.frame))[..., plan.bins.start :]
+    parts = bins.view(np.float32)
+    floor = _LEAKAGE * np.vecdot(parts, parts).sum(1) + 1e-30
+    parts = parts[..., : 2 * bands * _BINS_A_BAND].reshape(*parts.shape[:2], bands, -1)
+    parts = parts.transpose(2, 0, 1, 3).reshape(bands, len(frames), -1)
+    parts = parts / np.sqrt(np.vecdot(parts, parts) + floor)[..., None]
     return parts @ parts.mT

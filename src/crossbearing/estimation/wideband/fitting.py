@@ -45,8 +45,8 @@ class Found(NamedTuple):
     steps: int
 
     def only(self, kept: NDArray[np.bool_]) -> "Found":
-        points, table, gains, variances, *totals = self
-        return Found(points[kept], table[kept], gains[kept], variances[kept], *totals)
+        points, table, gains, variances = (rows[kept] for rows in self[:4])
+        return Found(points, table, gains, variances, *self[4:])
 
 
 NOTHING = Found(np.empty((0, 3)), np.empty((0, ROWS)), np.empty(0), np.empty((0, 1)), 0.0, 0.0, 0)
