@@ -3,7 +3,8 @@
     python benchmarks/streaming.py [--gigabytes 4] [--only NAME]
 
 The recording is a KrakenSDR's full rate, 5 channels at 2.4 MS/s, of two sources that are counted
-in every block. Times are those of the whole command, start-up included, on a file just written.
+in every block. Times are those of the whole command, start-up included, on a file just written:
+the median of three runs.
 """
 
 import argparse
@@ -94,7 +95,8 @@ def main() -> None:
             write_apart(path, frames)
             for name, (own, piped, flags) in CASES.items():
                 if own == file and options.only in name:
-                    seconds, megabytes, right = measure(path, piped, flags)
+                    runs = [measure(path, piped, flags) for _ in range(3)]
+                    seconds, megabytes, right = np.median(runs, axis=0)
                     print(
                         f"| {name} | {path.stat().st_size / 1e9:.1f} GB | {seconds:.1f} s "
                         f"| {duration / seconds:.1f} | {megabytes:.0f} MB | {right:.1%} |",

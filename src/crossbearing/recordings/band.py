@@ -10,6 +10,7 @@ from crossbearing.errors import InputError
 
 _TAPERED_SHARE = 0.1
 _FINE_ENOUGH = 1024  # bins across the band; longer blocks go in pieces, which stay in cache
+_AT_ONCE = 8  # pieces, which the transform puts in vector lanes
 
 
 def select_band(
@@ -38,10 +39,14 @@ def select_band(
             f"blocks of {length:,} samples cannot resolve {bandwidth_hz:g} Hz; "
             "raise --bandwidth or --block"
         )
-    pieces = samples.reshape(*samples.shape[:-1], -1, length)
-    tapered = np.multiply(pieces, _taper(length, samples.dtype), order="C")
-    spectrum = fft.fft(tapered, norm="forward", overwrite_x=True, workers=-1)
-    kept = fft.ifftshift(spectrum[..., bins.astype(int)], axes=-1)
+    pieces, taper = samples.reshape(-1, length), _taper(length, samples.dtype)
+    wanted = fft.ifftshift(bins.astype(int))
+    kept = np.concatenate(
+        [
+            fft.fft(group * taper, norm="forward", overwrite_x=True)[:, wanted]
+            for group in np.split(pieces, range(_AT_ONCE, len(pieces), _AT_ONCE))
+        ]
+    )
     selected = fft.ifft(kept, norm="forward", overwrite_x=True) * (2**0.5 if real else 1)
     return selected.reshape(*samples.shape[:-1], -1)
 
