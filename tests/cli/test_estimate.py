@@ -45,6 +45,11 @@ def test_the_angle_is_from_broadside_and_its_mirror_is_stated(command, tmp_path)
     assert "counter-clockwise from +x" in table.err and "fit equally" in table.err
 
 
+def test_complex_text_stays_complex_when_its_imaginary_parts_are_zero(estimate):
+    Path("a.csv").write_text("1+0i, -1+0i, 1+0i, -1+0i\n")
+    assert estimate("a.csv --array ula:4:1 --sources 1").each("azimuth_deg") == approx([30])
+
+
 def test_either_orientation_is_never_conjugated_and_a_square_is_not_guessed(estimate):
     x = plane_waves(half_wave_line(3), 20, 30, noise=0)
     np.savez("a.npz", rows=x, columns=x.T, square=x[:, :3], covariance=x @ x.conj().T)
@@ -228,6 +233,7 @@ def test_calibration_captures_calibrate_and_are_not_estimated_from(command, esti
         (". --array ula:4", "folder"),
         ("nan.npy --array ula:4", "NaN"),
         ("zero.npy --array ula:4", "zeros"),
+        ("real.npy --array ula:4", "real.npy holds real numbers"),
         ("a.npy --array ula:5", "(4, 256)"),
         ("a.npy", "--array"),
         ("a.npy --array ula:4 --sources 4", "1 to 3"),
@@ -253,7 +259,8 @@ def test_calibration_captures_calibrate_and_are_not_estimated_from(command, esti
     ],
 )
 def test_bad_input_gets_one_line_that_names_the_cause(estimate, line, cause):
-    for name, values in (("a", scene()), ("nan", scene() * np.nan), ("zero", scene() * 0)):
+    x = scene()
+    for name, values in (("a", x), ("nan", x * np.nan), ("zero", x * 0), ("real", x.real)):
         np.save(name, values)
     status, out, err = estimate(line)
     assert status != 0 and not out

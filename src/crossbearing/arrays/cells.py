@@ -59,7 +59,7 @@ def with_point(cell: str) -> str:
     return cell.replace(",", ".")
 
 
-def refuse_doubtful_commas(cells: Iterable[tuple[int, str]], name: object) -> None:
+def check_commas(cells: Iterable[tuple[int, str]], name: object) -> None:
     """Beside 0.5, or beside 750 alone, the comma of 1,250 could be either kind of separator."""
     commas, point, whole = [], False, False
     for line, cell in cells:

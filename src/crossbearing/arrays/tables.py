@@ -7,14 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.cells import (
-    COMMENT,
-    Row,
-    read_text,
-    refuse_doubtful_commas,
-    split_rows,
-    with_point,
-)
+from crossbearing.arrays.cells import COMMENT, Row, check_commas, read_text, split_rows, with_point
 from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError
 
@@ -234,7 +227,7 @@ def _values(path: object, body: list[Row], columns: list[int]) -> NDArray[np.flo
         if _number(cell) is None:
             problem = f"{cell[:40]!r} is not a number" if cell else "a coordinate is missing"
             raise InputError(f"{path}, line {line}: {problem}")
-    refuse_doubtful_commas(cells, path)
+    check_commas(cells, path)
     return np.array([_number(cell) for _, cell in cells], float).reshape(len(body), len(columns))
 
 

@@ -38,8 +38,12 @@ class Fitter:
             estimator, kind = cb.estimate, "narrowband snapshots"
             if self.selection.recording.covariance:
                 estimator, kind = cb.estimate_covariance, "a covariance"
+                if not np.iscomplexobj(samples):
+                    warn(f"{like.file} is real, so it fits every direction and its opposite alike")
+            else:
+                _refuse_real(like)
             array = self.selection.in_wavelengths(like)
-            self._warn_of_doubts(like)
+            self._warn_if_retuned(like)
         if unknown := settings.keys() - inspect.signature(estimator).parameters.keys():
             flag = _FLAGS.get(min(unknown), "--" + min(unknown).replace("_", "-"))
             raise InputError(f"{flag} does not apply to {kind}")
@@ -68,15 +72,23 @@ class Fitter:
     def _of_sound(self, block: Block) -> dict[str, Any]:
         return {"sample_rate": block.sample_rate, "speed": self.selection.speed}
 
-    def _warn_of_doubts(self, block: Block) -> None:
+    def _warn_if_retuned(self, block: Block) -> None:
         measured = getattr(self.settings.get("calibration"), "frequency", None)
         if measured and block.frequency and abs(block.frequency / measured - 1) > _RETUNED:
             warn(
                 f"the calibration was made at {measured / 1e6:g} MHz, "
                 f"and may not hold at {block.frequency / 1e6:g} MHz"
             )
-        if not np.iscomplexobj(block.samples) and 0 < abs(block.samples).max() < np.inf:
-            warn(
-                f"{block.file} holds real numbers, which fit every direction and its opposite "
-                "alike; give complex IQ, or --sample-rate if they are a waveform"
-            )
+
+
+def _refuse_real(block: Block) -> None:
+    """The library's check, with the mend in the command line's terms."""
+    from crossbearing.estimation.validation import refuse_real
+
+    try:
+        refuse_real(block.samples)
+    except InputError:
+        raise InputError(
+            f"{block.file} holds real numbers, which fit every direction and its opposite alike; "
+            "give complex IQ, or --sample-rate if they are a waveform"
+        ) from None

@@ -70,7 +70,12 @@ def plot_block(
     }
     if labelled:
         figure.legend(
-            labelled.values(), labelled, loc="outside lower center", ncols=5, frameon=False, columnspacing=1.2
+            labelled.values(),
+            labelled,
+            loc="outside lower center",
+            ncols=5,
+            frameon=False,
+            columnspacing=1.2,
         )
     return figure
 

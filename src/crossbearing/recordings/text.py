@@ -2,18 +2,12 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.cells import (
-    COMMENT,
-    Row,
-    read_text,
-    refuse_doubtful_commas,
-    split_rows,
-    with_point,
-)
+from crossbearing.arrays.cells import COMMENT, Row, check_commas, read_text, split_rows, with_point
 from crossbearing.errors import InputError
 from crossbearing.recordings.variables import Variable, in_memory
 
@@ -30,7 +24,7 @@ def text_variables(path: Path) -> dict[str, Variable]:
     headings = headings + [""] * (width - len(headings))
     body = [(line, cells + [""] * (width - len(cells))) for line, cells in body]
     columns = [at for at in range(width) if _holds_samples(headings[at], body, at)]
-    refuse_doubtful_commas(((line, cells[at]) for line, cells in body for at in columns), path)
+    check_commas(((line, cells[at]) for line, cells in body for at in columns), path)
     table = np.empty((len(body), len(columns)), complex)
     for row, (line, cells) in enumerate(body):
         values = [_complex(cells[at]) for at in columns]
@@ -39,8 +33,9 @@ def text_variables(path: Path) -> dict[str, Variable]:
             problem = f"{cell[:40]!r} is not a complex number" if cell else "a value is missing"
             raise InputError(f"{path}, line {line}: {problem}; mend or remove that line")
         table[row] = values
-    table = _by_channel(path, table, [headings[at] for at in columns])
-    return {path.stem: in_memory(table if table.imag.any() else table.real)}
+    written_complex = any(_imaginary([cells[at] for at in columns]) for _, cells in body)
+    numbers = table if written_complex else table.real
+    return {path.stem: in_memory(_by_channel(path, numbers, [headings[at] for at in columns]))}
 
 
 def _complex(cell: str) -> complex | None:
@@ -99,9 +94,7 @@ def _holds_samples(heading: str, body: list[Row], at: int) -> bool:
     return not (rising and len(body) > 2 and _imaginary(body[0][1]))
 
 
-def _by_channel(
-    path: Path, table: NDArray[np.complex128], headings: list[str]
-) -> NDArray[np.complex128]:
+def _by_channel(path: Path, table: NDArray[Any], headings: list[str]) -> NDArray[Any]:
     """Columns in the order of the numbers in their headings, with I and Q columns joined."""
     order = list(range(len(headings)))
     if all(map(_numbered, headings)):
@@ -110,7 +103,7 @@ def _by_channel(
         [at for at in order if names.intersection(_words(headings[at]))]
         for names in (_REAL, _IMAGINARY)
     )
-    if table.imag.any() or not imaginary:
+    if np.iscomplexobj(table) or not imaginary:
         return table[:, order]
     if len(real) != len(imaginary):
         raise InputError(
