@@ -28,6 +28,13 @@ def test_more_talkers_than_microphones():
     assert_allclose(fit.azimuth_deg, azimuths, atol=2)
 
 
+@both_kinds
+def test_a_crowd_of_equal_sources_is_not_taken_for_the_room(kind):
+    ring, azimuths = cb.uca(8, 0.1, unit="m"), [-170, -115, -50, 10, 75, 130]
+    fit = listen(record(kind, azimuths, ring), ring, elevation_deg=0)
+    assert_allclose(fit.azimuth_deg, azimuths, atol=1)
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(
     st.sampled_from([voice, hiss]),

@@ -39,7 +39,7 @@ _MODEL_ERROR = 0.01  # as noise power: a band has more than one wavelength
 _RANGE = 1e-5  # of the strongest band: anything fainter may be its leakage, and is drowned
 _WHITE = 0.3  # the least noise at the sensors, over the room's diffuse sound
 _CLOSE_ENOUGH = 0.1  # nats
-_LEAST_GAIN, _CAUTION, _ECHO, _FORESIGHT = 0.003 * SCALE, 4.0, 0.15, 0.25  # see `Evidence`
+_LEAST_GAIN, _CAUTION, _ECHO, _FORESIGHT = 0.003 * SCALE, 6.0, 0.1, 0.25  # see `Evidence`
 
 
 class _Bands(NamedTuple):

@@ -23,7 +23,7 @@ from crossbearing.sound.wiring import check_wiring
 
 Floats = NDArray[np.float64]
 
-_VOUCHED_FOR = 0.5  # of the evidence needed to count a source, when the caller says it is there
+_VOUCHED_FOR = 0.4  # of the evidence needed to count a source, when the caller says it is there
 _FLAT = 0.01  # of an array's length: a smaller breadth cannot tell a direction from its image
 
 

@@ -20,6 +20,11 @@ _CAUTION = 2.0  # as in `Evidence`, for the strongest source, which is nothing's
 _LOUDEST_ECHO = 20.0  # times what an arbitrary direction gains, which is little without a room
 _FAINTEST = 0.04  # of the strongest source's gain: less may be the model's own error
 
+# Many equal sources pass for a room until nearly all are fitted, so counting goes on regardless.
+_CROWD = 10  # sources at most
+_RIVAL = 0.3  # of the strongest source's gain: what a direction left out must promise
+_DECISIVE = 2.0  # times the usual evidence, which such a late count needs
+
 
 def locate(evidence: Evidence, chart: Chart, sources: int, seed: int) -> Found:
     """The best `sources` directions; one above or below a stronger one yields to a fair rival."""
@@ -39,13 +44,14 @@ def count(evidence: Evidence, chart: Chart, seed: int) -> Found:
     best = NOTHING
     for fitted in range(1, MOST_SOURCES + 1 if evidence.chance < math.inf else 0):
         found = find(evidence, chart, fitted, BRISK, seed)
-        clear = found.only(stands_out(evidence, chart, found))
-        if len(clear.points) > len(best.points):
+        overdue = fitted > len(best.points) + 2
+        clear = found.only(stands_out(evidence, chart, found, _DECISIVE if overdue else 1.0))
+        if len(clear.points) > (fitted - 2 if overdue else len(best.points)):
             best = clear
-        hopeless = found.prospect < evidence.foresight * (
-            evidence.chance + _needed(evidence, found)
-        )
-        if hopeless or fitted > len(best.points) + 1:
+        if found.prospect < evidence.foresight * (evidence.chance + _needed(evidence, found)):
+            break
+        crowded = fitted < _CROWD and found.prospect > evidence.chance + _RIVAL * found.gains.max()
+        if fitted > len(best.points) + 1 and not crowded:
             break
     return best
 
