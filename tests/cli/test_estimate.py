@@ -274,6 +274,15 @@ def test_a_bad_block_gets_a_status_and_the_others_their_answers(estimate):
     assert found.each("azimuth_deg") == approx([-25, 20] * 2, abs=0.2)
 
 
+def test_a_dead_channel_is_named_by_its_number_in_the_file(estimate):
+    x = plane_waves(half_wave_line(7), 20)
+    x[5] = 0
+    np.save("a.npy", x)
+    found = estimate("a.npy --array ula:6 --channels 1-6 --sources 1")
+    assert found.each("azimuth_deg") == approx([20], abs=0.1)
+    assert "channel 5 is dead" in found.err
+
+
 def test_sound_is_wideband_and_has_bearings_over_time(estimate):
     delay = 0.05 * np.arange(4)[:, None] * np.sin(np.radians([[[-30]], [[40]]])) / 343
     spectra = np.fft.rfft(np.random.default_rng(0).normal(0, 0.1, (2, 1, 8000)))

@@ -47,7 +47,12 @@ class Fitter:
         if unknown := settings.keys() - inspect.signature(estimator).parameters.keys():
             flag = _FLAGS.get(min(unknown), "--" + min(unknown).replace("_", "-"))
             raise InputError(f"{flag} does not apply to {kind}")
-        return estimator(samples, array, **settings)
+        fit = estimator(samples, array, **settings)
+        if fit.sensor_noise is not None:
+            dead = np.isinf(np.atleast_2d(fit.sensor_noise)).any(axis=0)
+            for channel in np.compress(dead, self.selection.recording.channels):
+                warn(f"channel {channel} is dead in some or all blocks, and was left out of those")
+        return fit
 
     def spectra(self, block: Block) -> "list[Spectrum]":
         """What to draw behind the block's estimates."""
