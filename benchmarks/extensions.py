@@ -155,8 +155,9 @@ def spread_row(label, *scene):
 def spread():
     title = "RMSE over the root of the bound: 100 rays, 500 trials"
     heading(title, "Shape", "Centres", "Spreads", "Centre", "Spread", "`ok`", "Within 1.96 errors")
+    close = ([-20, 25], [8, 8]), ([0, 15], [5, 5])
     for shape in "gaussian", "uniform":
-        for scene in ([10], [2]), ([10], [8]), ([-15, 20], [2, 8]), ([0, 15], [5, 5]):
+        for scene in ([10], [2]), ([10], [8]), ([-15, 20], [2, 8]), *close:
             label = (", ".join(f"{angle}°" for angle in angles) for angles in scene)
             spread_row((shape, *label), *scene, shape, 100, 500)
     errors = against_the_bound([10], [0], "gaussian", 1, 500)[1]

@@ -19,7 +19,7 @@ from crossbearing.likelihoods.symbols import AMPLITUDE, OFFSET, PHASE
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-_POOL = 32
+_POOL = 64
 _SHORT = 400  # snapshots
 _LOBES = 4
 
@@ -74,7 +74,7 @@ def alternatives(search: Search, rows: Integers, rng: np.random.Generator) -> It
 def _pool(search: Search) -> int:
     """Short blocks have poorer lines and cost less, so more carriers are tried."""
     more = _SHORT // search.blocks.length if search.signals.drifts else 1
-    return _POOL * min(max(more, 1), 16)
+    return _POOL * min(max(more, 1), 8)
 
 
 def with_fresh_carriers(search: Search, rows: Integers, rng: np.random.Generator) -> Floats:
