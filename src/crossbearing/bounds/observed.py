@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from crossbearing.arrays.region import Region, freedom
 from crossbearing.bounds.information import invert_diagonal
 from crossbearing.compiled.intrinsics import lane
-from crossbearing.compiled.jit import inline
+from crossbearing.compiled.jit import kernel
 from crossbearing.compiled.lanes import LaneArray
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
 from crossbearing.likelihoods.protocol import Model, slope
@@ -14,7 +14,7 @@ from crossbearing.likelihoods.protocol import Model, slope
 _KNOWN = 1e100  # the information about a coordinate whose bounds meet
 
 
-@inline
+@kernel
 def variances_at(
     model: Model,
     region: Region,

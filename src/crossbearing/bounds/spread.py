@@ -13,7 +13,8 @@ from crossbearing.arrays.region import SPHERE, Manifold, Region, freedom, put
 from crossbearing.bounds.general import Bound
 from crossbearing.bounds.observed import variances_at
 from crossbearing.compiled.intrinsics import lane
-from crossbearing.compiled.jit import PerBlock
+from crossbearing.compiled.jit import PerBlock, kernel
+from crossbearing.compiled.lanes import LaneArray
 from crossbearing.compiled.scratch import Scratch, real_lanes
 from crossbearing.errors import InputError, positive_number, whole_number
 from crossbearing.likelihoods.rays import WIDEST_DEG, rays_for, shape_named
@@ -158,8 +159,16 @@ def _evaluate(
     candidates, scratch = real_lanes(scratch, points[index].shape)
     put(points[index], candidates)
     variances_at(model, blocks.region, candidates, variances[index], scratch)
+    noise[index] = _store_whitener(model, candidates, whiteners[index], scratch)
+
+
+@kernel
+def _store_whitener(
+    model: Scattered, candidates: LaneArray, whitener: NDArray[np.complex128], scratch: Scratch
+) -> float:
+    """Of lane 0. Returns its σ²."""
     found, _ = whitened(model, candidates, scratch)
-    noise[index] = lane(found.noise, 0)
-    for m in range(whiteners.shape[1]):
+    for m in range(len(whitener)):
         for n in range(m + 1):
-            whiteners[index, m, n] = lane(found.whitener[m, n], 0)
+            whitener[m, n] = lane(found.whitener[m, n], 0)
+    return lane(found.noise, 0)

@@ -22,9 +22,9 @@ _DISTORTED = 0.03  # of the squared distance to a decision boundary; less is any
 _LOPSIDED = 0.3  # χ² a symbol; leaving a quarter of the points unused gives 1/3
 
 
-def misfit(search: Search, rows: Integers) -> Truths:
+def misfit(search: Search, rows: Integers, deviations: float = 2.0) -> Truths:
     """Whether more is left than the noise that lies outside the sources' directions explains."""
-    return _excess(search, rows)[1] > 2
+    return _excess(search, rows)[1] > deviations
 
 
 def distorted(search: Search) -> Truths:

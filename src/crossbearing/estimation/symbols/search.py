@@ -52,7 +52,7 @@ def _sweep(search: Search, rows: Integers) -> None:
                 for others in starts.relocated(search, row):
                     search.offer(row, others)
         gained, doubt = record.costs[rows] < before, misfit(search, rows)
-        persist = doubt & (turn < _SWEEPS_IN_DOUBT - 1)
+        persist = misfit(search, rows, 2.5 + turn / 4) & (turn < _SWEEPS_IN_DOUBT - 1)
         rows = rows[persist | (gained & (doubt | ~clear(search, rows)))]
 
 
