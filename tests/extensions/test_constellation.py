@@ -234,6 +234,13 @@ def test_errors_of_the_array_add_no_source_and_widen_the_errors(snr_db, snapshot
     assert fit.azimuth_std_deg == pytest.approx(plain.azimuth_std_deg, rel=0.1)
 
 
+def test_sources_are_counted_without_noise():
+    made = cb.simulate(LINE, [10, 11], constellation="qpsk", snr_db=np.inf, trials=6)
+    fit = cb.estimate(made.data, LINE, constellation="qpsk")
+    assert fit.azimuth_deg == pytest.approx(np.tile([10, 11], (6, 1)), abs=1e-4)
+    assert np.all(fit.noise_power > 0)
+
+
 def test_qpsk_does_not_pass_for_two_bpsk_sources():
     made = cb.simulate(LINE, 10, constellation="qpsk", trials=40)
     assert not np.any(cb.estimate(made.data, LINE, constellation="bpsk").status == "ok")

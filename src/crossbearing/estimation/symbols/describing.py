@@ -12,7 +12,7 @@ from crossbearing.estimation.statistics import Statistics
 from crossbearing.estimation.symbols import checks
 from crossbearing.estimation.symbols.carriers import rotations
 from crossbearing.estimation.symbols.checks import SIGNIFICANT
-from crossbearing.estimation.symbols.state import Search
+from crossbearing.estimation.symbols.state import QUIETEST, Search
 from crossbearing.likelihoods.symbols import AMPLITUDE, OFFSET, PHASE, Blocks
 
 Floats = NDArray[np.float64]
@@ -47,9 +47,10 @@ def describe(search: Search, statistics: Statistics, plain: Fit, with_free_gains
     symbols = blocks.combinations[findings.decisions].mT[order]
     _report_carriers(fit, search.signals, blocks, search.record.points[order], gains, symbols)
     unbiased = samples / np.maximum(samples - fitted, 0.5)
-    sequel.set_noise(fit, findings.left / live * unbiased * statistics.scale, weights)
+    noise = np.maximum(findings.left / live, QUIETEST)
+    sequel.set_noise(fit, noise * unbiased * statistics.scale, weights)
     power = np.einsum("bmm->b", weighted.covariance).real
-    fit.summary[:, EXPLAINED] = np.maximum(1 - findings.left / power, 0)
+    fit.summary[:, EXPLAINED] = np.clip(1 - findings.left / power, 0, 1)
 
     verdicts = _verdicts(search, fit, samples * np.log(power / live), with_free_gains)
     sequel.set_status(fit, verdicts)
