@@ -144,3 +144,21 @@ def test_an_imperfect_array_does_not_invent_sources():
     gains = np.exp(0.08j * np.random.default_rng(0).standard_normal((20, 10, 1)))
     data = cb.simulate(LINE, [-20, 30], snr_db=20, snapshots=3000, trials=20).data * gains
     assert (cb.estimate(data, LINE).count == 2).all()
+
+
+@pytest.mark.parametrize("azimuths", [[-40, 0, 35], [-50, -30, -14, 0, 15, 30, 48]])
+def test_equal_sources_that_fill_the_array_are_not_taken_for_noise(azimuths):
+    array = cb.ula(len(azimuths) + 1)
+    fit = cb.estimate(cb.simulate(array, azimuths, trials=60).data, array)
+    assert np.mean((fit.count == len(azimuths)) & (fit.status == "ok")) > 0.95
+
+
+def test_a_count_that_runs_out_of_sensors_is_a_poor_fit():
+    """Channels whose phases wander are no sum of plane waves."""
+    rng = np.random.default_rng(0)
+    data = cb.simulate(cb.ula(4), [12], snr_db=40, snapshots=128, trials=40).data
+    wander = rng.normal(0, 0.6, (40, 4, 1)) * np.linspace(-1, 1, 128)
+    fit = cb.estimate(data * np.exp(1j * wander), cb.ula(4))
+    assert np.sum(fit.count == 3) > 10
+    assert np.mean(fit.status[fit.count == 3] == "ok") < 0.3  # some do fit, by chance
+    assert np.nanmax(fit.power[fit.status == "unresolved"]) < 1.5

@@ -42,6 +42,7 @@ def simulate(
     carrier_offset: Annotated[str, Option(help="Cycles a snapshot." + EACH)] = "0",
     spread_deg: Annotated[str, Option(help="Standard deviation of scattering." + EACH)] = "0",
     spread: Annotated[str, Option(help="Its shape: gaussian or uniform.")] = "gaussian",
+    rays: Annotated[int, Option(help="In each scattered source.")] = 100,
     frequency: Annotated[
         float | None, Option(parser=hertz, metavar="HZ", help="For an array in metres.")
     ] = None,
@@ -79,6 +80,7 @@ def simulate(
         carrier_offset=_numbers("--carrier-offset", carrier_offset),
         spread_deg=_numbers("--spread-deg", spread_deg),
         spread=spread,
+        rays=rays,
         frequency=frequency,
         speed=speed,
         seed=seed,

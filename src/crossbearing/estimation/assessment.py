@@ -175,6 +175,8 @@ def _assess(
         code = status.WEAK
     if count < points.shape[1] or any_unresolved(region, sources, variances):
         code = status.UNRESOLVED
+        for k in range(count):  # sources that merge cancel each other, with powers past all bounds
+            table[POWER, k] = min(table[POWER, k], scale)
     if snapshots_known and gain < limits.all_sources:
         code = status.NOISE
     if count == 0:

@@ -6,11 +6,13 @@ one. So once a count accounts for every eigenvalue and nearly all the signal, a 
 only if it leaves nothing but noise, and gets there in a way that such errors would not.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.estimation import status
-from crossbearing.estimation.assessment import COLOURED, COST, DISPERSION, STATUS, Fit
+from crossbearing.estimation.assessment import COLOURED, COST, DISPERSION, SILENT, STATUS, Fit
 from crossbearing.estimation.batches import merge, select
 from crossbearing.estimation.problem import Problem
 from crossbearing.estimation.sensors import robust_search
@@ -41,6 +43,7 @@ class _Ledger:
         shape = len(statistics.scale), most_sources(problem) + 1
         self.costs, self.coloured = np.full((2, *shape), np.inf)
         self.departure = np.zeros(shape)  # from white, in standard deviations
+        self.ranks, self.sure_ranks = _ranks(statistics.covariance, problem.snapshots)
         self.fits: list[tuple[Indices, Fit]] = []
 
     def fit(self, rows: Indices, count: int, quick: bool) -> Fit:
@@ -51,6 +54,8 @@ class _Ledger:
         self.coloured[rows, count] = fit.summary[:, COLOURED]
         spare = chart.sensors - count
         self.departure[rows, count] = (fit.summary[:, DISPERSION] - 1) * spare / np.sqrt(2)
+        if count == self.costs.shape[1] - 1 > 1:
+            _doubt_saturated(fit, self.statistics.covariance[rows], self.problem)
         self.fits.append((rows, fit))
         return fit
 
@@ -59,11 +64,9 @@ class _Ledger:
         likeliest = self.costs[rows].argmin(axis=1)
         enough = self.coloured[rows] < _ARRAY_ERROR
         enough &= np.arange(enough.shape[1]) < likeliest[:, None]
-        suspect = enough.any(axis=1)
-        if not suspect.any():
-            return likeliest, suspect
-        ranks = _rank(self.statistics.covariance[rows[suspect]], self.problem.snapshots)
-        enough[suspect] &= np.arange(enough.shape[1]) >= ranks[:, None]
+        if not enough.any():
+            return likeliest, enough[:, 0]
+        enough &= np.arange(enough.shape[1]) >= self.ranks[rows, None]
         modest = enough.argmax(axis=1)
         # A true crowd of coherent sources ends in white noise, abruptly and with freedom to spare.
         chart, blocks = self.problem.chart, np.arange(len(rows))
@@ -74,20 +77,39 @@ class _Ledger:
         return np.where(cut, modest, likeliest), cut & (likeliest > modest + _LOOK_AHEAD)
 
 
-def _rank(covariance: NDArray[np.complex128], snapshots: float) -> Indices:
-    """How many eigenvalues stand clear of the small ones, even if noise powers differ a little."""
+def _doubt_saturated(fit: Fit, covariance: NDArray[np.complex128], problem: Problem) -> None:
+    """The most sources fit almost anything, so hold them against a covariance of any form."""
+    sensors, sources = problem.chart.sensors, fit.points.shape[1]
+    if problem.snapshots >= 2 * sensors:
+        unstructured = np.linalg.slogdet(covariance + SILENT * np.eye(sensors))[1]
+        deviance = fit.summary[:, COST] - problem.snapshots * unstructured
+        chance = sensors**2 - sources**2 + thresholds(problem.chart, problem.snapshots, 0).imbalance
+        doubtful = (deviance > chance) & (fit.summary[:, STATUS] == status.OK)
+        fit.summary[doubtful, STATUS] = status.POOR_FIT
+
+
+def _ranks(covariance: NDArray[np.complex128], snapshots: float) -> Indices:
+    """How many eigenvalues stand clear of the small ones, even if noise powers differ a little.
+
+    The first row is a fair guess. The second allows for the smallest being far below the noise
+    power, as it often is with about as many snapshots as sensors.
+    """
     sensors = covariance.shape[-1]
-    values = np.linalg.eigvalsh(covariance)[:, -int(min(sensors, snapshots)) :]
-    spread = np.sqrt(sensors / snapshots)  # of pure noise's eigenvalues (Marchenko and Pastur)
-    noise = np.minimum(values[:, values.shape[1] // 4], values[:, 0] / max(1 - spread, 0.1) ** 2)
-    return np.sum(values > 1.5 * (1 + spread) ** 2 * noise[:, None] + 1e-10, axis=1)
+    fewer, more = sorted((sensors, int(snapshots)))
+    values = np.linalg.eigvalsh(covariance)[:, -fewer:]
+    spread = math.sqrt(sensors / snapshots)  # of pure noise's eigenvalues (Marchenko and Pastur)
+    likely = np.minimum(values[:, fewer // 4], values[:, 0] / max(1 - spread, 0.1) ** 2)
+    lowest = (more**0.5 - (fewer - 1) ** 0.5) ** 2 / snapshots * 0.01 ** (1 / (more - fewer + 1))
+    noise = np.array([likely, values[:, 0] / lowest])[..., None]
+    return np.sum(values > 1.5 * (1 + spread) ** 2 * noise + 1e-10, axis=-1)
 
 
 def count_and_search(problem: Problem, statistics: Statistics) -> Fit:
     """Add sources by quick searches while that pays, then search thoroughly at the count found."""
     ledger, everything = _Ledger(problem, statistics), np.arange(len(statistics.scale))
     rows = everything[ledger.fit(everything, 0, True).summary[:, STATUS] != status.INVALID]
-    for count in range(1, most_sources(problem) + 1):
+    most = most_sources(problem)
+    for count in range(1, most + 1):
         if len(rows) == 0:
             break
         ledger.fit(rows, count, True)
@@ -97,14 +119,16 @@ def count_and_search(problem: Problem, statistics: Statistics) -> Fit:
             problem.snapshots >= problem.chart.sensors - count
         )
         likeliest = ledger.costs[rows].argmin(axis=1)
-        rows = rows[~settled & (count - likeliest < np.where(white, 1, _LOOK_AHEAD))]
+        hopeful = count - likeliest < np.where(white, 1, _LOOK_AHEAD)
+        rows = rows[~settled & (hopeful | (count < ledger.sure_ranks[rows]))]
 
     counts, _ = ledger.counts(everything)
-    for count in range(counts.max(), 1, -1):
+    for count in range(min(max(counts.max(), ledger.sure_ranks.max()), most), 1, -1):
         if effort_for(problem.chart, problem.snapshots, count).restarts > 0:
             wanted = (counts == count) | (counts == count + 1)  # a better optimum may need one less
         else:
             wanted = (counts == count) & (ledger.departure[:, count] > 3)
+        wanted |= (counts < count) & (ledger.sure_ranks == count)  # a quick search may have missed
         if wanted.any():
             ledger.fit(everything[wanted], count, False)
             counts, _ = ledger.counts(everything)

@@ -3,7 +3,7 @@
 MEANING = {
     "ok": "the sources stand clear of the noise and of one another",
     "poor-fit": "much is left that is not noise; check the source count, the geometry, "
-    "the channel order and the calibration",
+    "the channel order, the calibration and any model of the signals",
     "weak": "at least one source is no clearer than noise; there may be fewer than were asked for",
     "unresolved": "two sources are closer than their errors, or share one peak",
     "noise": "the fit is no better than noise alone would give",

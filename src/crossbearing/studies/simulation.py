@@ -69,7 +69,7 @@ def simulate(
     carrier_offset: ArrayLike = 0.0,
     spread_deg: ArrayLike = 0.0,
     spread: str = "gaussian",
-    rays: int = 50,
+    rays: int = 100,
     frequency: float | None = None,
     speed: float | None = None,
     seed: int | Sequence[int] = 0,
