@@ -30,7 +30,7 @@ _PARTS = 16
 # Echoes that are alike at all frequencies shift a source in a way that no scatter reveals, and
 # the floor and ceiling shift its elevation most. These were set on simulated rooms.
 _WIDENING = np.array([2.0, 4.0])  # of the scatter, in the first angle and in elevation
-_SHIFT = np.array([0.03, 0.2])  # in direction cosine, were none of the power explained
+_SHIFT = np.array([0.05, 0.3])  # in direction cosine, were none of the power explained
 
 
 class Found(NamedTuple):
