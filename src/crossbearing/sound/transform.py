@@ -34,7 +34,8 @@ def survey(samples: NDArray[Any]) -> Sound:
     at_once = max(_AT_ONCE // sensors, 1)
     with np.errstate(invalid="ignore", over="ignore"):
         for first in range(0, time, at_once):
-            piece = np.ascontiguousarray(samples[:, first : first + at_once])
+            piece = samples[:, first : first + at_once]
+            piece = piece if samples.flags.c_contiguous else np.ascontiguousarray(piece)
             lowest, highest = np.minimum(lowest, piece.min(1)), np.maximum(highest, piece.max(1))
             total += piece.sum(1, dtype=kind)
         swings = highest - lowest
@@ -53,12 +54,13 @@ def spectra(sound: Sound, length: int, hop: int) -> Iterator[NDArray[np.complex6
     """Successive pieces ``(live sensors, frames, bins)``, in units of the sound's swing."""
     frames = (sound.samples.shape[1] - length) // hop + 1
     at_once = max(_AT_ONCE // (len(sound.live) * length), 1)
+    scale = min(1 / sound.swing, float(np.finfo(sound.offsets.dtype).max))
     for first in range(0, frames, at_once):
         count = min(at_once, frames - first)
         piece = np.empty((len(sound.live), (count - 1) * hop + length), np.float32)
         for row, m, sign in zip(piece, sound.live, sound.signs.tolist(), strict=False):
             centred = sound.samples[m, first * hop :][: len(row)] - sound.offsets[m]
-            np.divide(centred, sign * sound.swing, out=row)
+            np.multiply(centred, sign * scale, out=row)
         across, along = piece.strides
         framed = as_strided(piece, (len(piece), count, length), (across, hop * along, along))
         yield scipy.fft.rfft(framed * window(length))
