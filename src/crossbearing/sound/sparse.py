@@ -38,7 +38,8 @@ def is_bursty(sound: Sound, plan: Plan) -> bool:
     """Whether the first live sensor's sound rises sharply more often than steady noise would."""
     group = min(_GROUP, plan.bins.stop - plan.bins.start)
     bursts, frames, strongest = 0.0, 0, np.zeros(0)
-    for piece in spectra(sound._replace(live=sound.live[:1]), plan.frame, plan.frame):
+    alone = sound._replace(live=sound.live[:1], signs=sound.signs[:1])
+    for piece in spectra(alone, plan.frame, plan.frame):
         power = np.abs(piece[0, :, : plan.bins.stop]) ** 2
         below, power = power[:, : plan.bins.start].sum(1), power[:, plan.bins]
         power = power[:, : power.shape[1] // group * group].reshape(len(power), -1, group).sum(2)

@@ -58,7 +58,7 @@ def spectra(sound: Sound, length: int, hop: int) -> Iterator[NDArray[np.complex6
     for first in range(0, frames, at_once):
         count = min(at_once, frames - first)
         piece = np.empty((len(sound.live), (count - 1) * hop + length), np.float32)
-        for row, m, sign in zip(piece, sound.live, sound.signs.tolist(), strict=False):
+        for row, m, sign in zip(piece, sound.live, sound.signs.tolist(), strict=True):
             centred = sound.samples[m, first * hop :][: len(row)] - sound.offsets[m]
             np.multiply(centred, sign * scale, out=row)
         across, along = piece.strides
