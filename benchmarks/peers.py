@@ -35,10 +35,11 @@ def compare(scene: Scene) -> None:
     blocks = list(batch[:BLOCKS])
     array, sources = scene.array, scene.sources
     estimators = doa_py("root-music", scene), doa_py("esprit", scene)
-    *looped, together = fastest(
+    *looped, together, counting = fastest(
         lambda: [cb.estimate(block, array, sources) for block in blocks],
         *(lambda peer=peer: [peer(block) for block in blocks] for peer in estimators),
         lambda: cb.estimate(batch, array, sources, threads=1),
+        lambda: [cb.estimate(block, array) for block in blocks],
         budget=0.6,
     )
     single, root_music, esprit = (seconds / BLOCKS for seconds in looped)
@@ -47,13 +48,13 @@ def compare(scene: Scene) -> None:
         scene.name,
         *map(duration, (single, each, root_music, esprit)),
         *(f"{ratio(peer / single)}, {ratio(peer / each)}" for peer in (root_music, esprit)),
+        duration(counting / BLOCKS),
     )
 
 
 if __name__ == "__main__":
-    header(
-        "Scene", "Single", "In a batch", "root-MUSIC", "ESPRIT", "Over root-MUSIC", "Over ESPRIT"
-    )
+    leads = "Over root-MUSIC", "Over ESPRIT"
+    header("Scene", "Single", "In a batch", "root-MUSIC", "ESPRIT", *leads, "Single, counting")
     with threadpool_limits(1):
         for scene in SCENES:
             compare(scene)
