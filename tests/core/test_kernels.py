@@ -18,7 +18,7 @@ from crossbearing.compiled.scratch import complexes, integers, real_lanes, reals
 from crossbearing.estimation.statistics import of_snapshots
 from crossbearing.likelihoods.differences import slope_by_differences
 from crossbearing.likelihoods.known_gain import KnownGain
-from crossbearing.likelihoods.plane_waves import PlaneWaves
+from crossbearing.likelihoods.plane_waves import PlaneWaves, beamform
 from crossbearing.likelihoods.polynomial import Polynomial, square_root
 from crossbearing.likelihoods.protocol import score, slope
 from crossbearing.likelihoods.subspace import observe
@@ -222,3 +222,23 @@ def test_sample_covariance(sensors, snapshots, dtype, seed):
     covariance, scale = of_snapshots(data)
     exact = data.astype(complex) @ data.astype(complex).conj().mT / snapshots
     np.testing.assert_allclose(covariance * scale[:, None, None], exact, atol=1e-8)
+
+
+@PerBlock
+def beams(_, scratch, manifold, grid, shared, covariance, weights, out):
+    beamform(observe(manifold, covariance, weights, 1.0), grid, shared, out, scratch)
+
+
+@pytest.mark.parametrize(
+    ("array", "regular"), [(cb.ula(9), True), (cb.ura(5, 4), True), (cb.uca(7, 0.6), False)]
+)
+def test_the_beamformer_equals_its_quadratic_form(array, regular):
+    rng, laid_out = np.random.default_rng(0), chart(array, None, None)
+    data, weights = noise(rng, array.sensors, 5), rng.uniform(0.5, 2, array.sensors)
+    covariance, weights[0] = data @ data.conj().T, 0
+    manifold, grid, shared = laid_out.manifold, laid_out.grid, laid_out.baselines
+    found = np.empty(grid.towards.shape[1])
+    beams(1, manifold, grid, shared, covariance, weights, found)
+    steering = weights[:, None] * np.exp(2j * np.pi * manifold.positions @ grid.towards)
+    assert (len(shared.ends) > 0) == regular
+    np.testing.assert_allclose(found, np.sum(steering.conj() * (covariance @ steering), 0).real)

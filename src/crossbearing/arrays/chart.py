@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from crossbearing.arrays import grid as grids
 from crossbearing.arrays.aliases import PHASE_TOLERANCE, Symmetry, grating_shifts
+from crossbearing.arrays.baselines import Baselines, shared_baselines
 from crossbearing.arrays.geometry import Array, unit_vector
 from crossbearing.arrays.region import CIRCLE, LINE, SPHERE, Manifold, Region
 from crossbearing.errors import InputError
@@ -34,6 +35,10 @@ class Chart:
     @property
     def sensors(self) -> int:
         return len(self.manifold.positions)
+
+    @functools.cached_property
+    def baselines(self) -> Baselines:
+        return shared_baselines(self.manifold.positions)
 
     @functools.cached_property
     def cells(self) -> float:

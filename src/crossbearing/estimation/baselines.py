@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.aliases import PHASE_TOLERANCE
+from crossbearing.arrays.baselines import Baselines, shared_baselines
 from crossbearing.arrays.chart import Chart
 from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Manifold, Region
@@ -61,7 +62,8 @@ def run_spectrum(
     forms = np.ascontiguousarray(form(covariance, sources))
     points, steps = np.full((len(forms), sources, 3), np.nan), np.zeros(len(forms), np.int64)
     weights = problem.equal_weights[0, : forms.shape[-1]]
-    _peaks(len(forms), manifold, chart.region, chart.grid, forms, weights, points, steps)
+    shared = shared_baselines(manifold.positions)
+    _peaks(len(forms), manifold, chart.region, chart.grid, shared, forms, weights, points, steps)
     return assess(problem, statistics, points, steps)
 
 
@@ -95,6 +97,7 @@ def _peaks(
     manifold: Manifold,
     region: Region,
     grid: Grid,
+    shared: Baselines,
     forms: Complexes,
     weights: Floats,
     points: Floats,
@@ -104,7 +107,7 @@ def _peaks(
     seen = observe(manifold, forms[block], weights, _SHARPNESS)
     if seen.power > 0.0:
         beam, scratch = reals(scratch, grid.towards.shape[1])
-        beamform(seen, grid, beam, scratch)
+        beamform(seen, grid, shared, beam, scratch)
         steps[block] = highest_peaks(
             PlaneWaves(seen, False, beam), region, grid, points[block], scratch
         )

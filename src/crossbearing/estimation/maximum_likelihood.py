@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from crossbearing.arrays.baselines import Baselines
 from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Manifold, Region
 from crossbearing.compiled.jit import Output, PerBlock
@@ -37,6 +38,7 @@ def search(
             chart.manifold,
             chart.region,
             chart.grid,
+            *chart.baselines,
             statistics.covariance,
             problem.equal_weights if weights is None else weights,
             problem.snapshots,
@@ -58,6 +60,8 @@ def _search(
     manifold: Manifold,
     region: Region,
     grid: Grid,
+    ends: NDArray[np.int64],
+    of_pair: NDArray[np.int64],
     covariances: NDArray[np.complex128],
     weights: Floats,
     snapshots: float,
@@ -70,6 +74,6 @@ def _search(
     seen = observe(manifold, covariances[block], weights[min(block, len(weights) - 1)], snapshots)
     if seen.power > 0.0:
         beam, scratch = reals(scratch, grid.towards.shape[1])
-        beamform(seen, grid, beam, scratch)
+        beamform(seen, grid, Baselines(ends, of_pair), beam, scratch)
         model = PlaneWaves(seen, stochastic, beam)
         steps[block] = maximise(model, region, grid, effort, seed, points[block], scratch)

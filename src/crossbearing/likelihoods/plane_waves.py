@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crossbearing.arrays.baselines import Baselines
 from crossbearing.arrays.grid import Grid, grid_vector
 from crossbearing.arrays.region import LINE, Region, bend, phase, steer, vector
-from crossbearing.compiled.elementary import cis, log
+from crossbearing.compiled.elementary import log
 from crossbearing.compiled.intrinsics import (
     abs2,
     conj,
@@ -53,31 +54,33 @@ class PlaneWaves(NamedTuple):
 
 
 @kernel
-def beamform(seen: Observation, grid: Grid, beam: NDArray[np.float64], scratch: Scratch) -> None:
-    """aᴴ R a. On a uniform line that is a polynomial in R's diagonal sums, and costs M, not M²."""
-    sensors, weights = len(seen.weights), seen.weights
-    steering, scratch = complex_lanes(scratch, sensors)
-    lags, scratch = complexes(scratch, sensors if seen.manifold.evenly_spaced else 0)
-    for m in range(len(lags)):
-        lags[m] = 0.0
-        for n in range(m + 1):
-            lags[m - n] += weights[m] * weights[n] * seen.covariance[m, n]
+def beamform(
+    seen: Observation, grid: Grid, shared: Baselines, beam: NDArray[np.float64], scratch: Scratch
+) -> None:
+    """aᴴ R a. Where many pairs of sensors have one separation, their entries are summed first."""
+    weights, ends = seen.weights, shared.ends
+    steering, scratch = complex_lanes(scratch, len(weights))
+    sums, scratch = complexes(scratch, len(ends))
+    ones, scratch = reals(scratch, len(weights))  # the sums carry the weights themselves
+    for b in range(len(ends)):
+        sums[b] = 0.0
+    for m in range(len(weights)):
+        ones[m] = 1.0
+        for n in range(m + 1 if len(ends) > 0 else 0):
+            share = weights[m] * weights[n] * (0.5 if m == n else 1.0)
+            sums[shared.of_pair[m, n]] += share * seen.covariance[m, n]
     for pack in range(len(beam) // WIDTH):
         towards = grid_vector(grid, pack * WIDTH)
-        half = splat(0j)
-        if len(lags) > 0:
-            step = cis(phase(seen.manifold, 0, towards) - phase(seen.manifold, 1, towards))
-            for lag in range(sensors - 1, 0, -1):
-                half = (half + lags[lag]) * step
-            half += 0.5 * lags[0]
-        else:
-            steer(seen.manifold, weights, towards, steering)
-            for m in range(sensors):
-                row = 0.5 * seen.covariance[m, m].real * steering[m]
-                for n in range(m):
-                    row += seen.covariance[m, n] * steering[n]
-                half += conj(steering[m]) * row
-        store(beam, pack * WIDTH, 2.0 * half.real)
+        steer(seen.manifold, ones if len(ends) > 0 else weights, towards, steering)
+        half = splat(0.0)
+        for b in range(len(ends)):
+            half += (conj(steering[ends[b, 0]]) * steering[ends[b, 1]] * sums[b]).real
+        for m in range(0 if len(ends) > 0 else len(weights)):
+            row = 0.5 * seen.covariance[m, m].real * steering[m]
+            for n in range(m):
+                row += seen.covariance[m, n] * steering[n]
+            half += (conj(steering[m]) * row).real
+        store(beam, pack * WIDTH, 2.0 * half)
 
 
 @kernel
