@@ -35,5 +35,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/with-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".$(if $(filter-out base,$*),[$*])"
+	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter-out base,$*),[$*])"
 	touch $@
