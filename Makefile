@@ -11,6 +11,7 @@ test: .venv/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/crossbearing demo --output .venv/demo  # compiles once what every test process needs
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # Needs no GPU: compiles to PTX, and runs on Numba's simulator.

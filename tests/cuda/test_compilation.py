@@ -99,11 +99,11 @@ def test_code_for_the_gpu_agrees_with_the_cpu(thread, monkeypatch, method, array
     scene = {"snapshots": 8, "snr_db": 10, "constellation": "bpsk", "trials": 4, "seed": 1}
     data = cb.simulate(array, [-20, 15], **scene).data
     data[1] = np.nan
-    expected = cb.estimate(data, array, 2, method=method, threads=1)
-
     thread.launched.clear()
-    monkeypatch.setattr(jit.elsewhere, "launch", thread)
-    found = cb.estimate(data, array, 2, method=method, threads=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(jit.elsewhere, "launch", thread)
+        found = cb.estimate(data, array, 2, method=method, threads=1)
+    expected = cb.estimate(data, array, 2, method=method, threads=1)
 
     assert {"_sample_covariance", kernel, "_assess"} == set(thread.launched)
     assert found.status.tolist() == expected.status.tolist()
