@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from timing import header, row
 
 import crossbearing as cb
 from crossbearing.bounds.paper import crb_real
@@ -30,14 +31,9 @@ def covered(errors, deviations):
     return f"{np.mean(abs(errors) <= 1.96 * deviations):.0%}"
 
 
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
 def heading(title, *columns):
-    print(f"\n{title}\n")
-    row(*columns)
-    print("|---" * len(columns) + "|")
+    print(f"\n{title}")
+    header(*columns)
 
 
 def bpsk():

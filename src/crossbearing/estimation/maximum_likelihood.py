@@ -38,7 +38,7 @@ def search(
             chart.manifold,
             chart.region,
             chart.grid,
-            *chart.baselines,
+            *chart.baselines,  # Numba types plain arrays faster than a tuple of them
             statistics.covariance,
             problem.equal_weights if weights is None else weights,
             problem.snapshots,

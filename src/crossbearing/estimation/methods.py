@@ -61,8 +61,9 @@ def fit_blocks(problem: Problem, statistics: Statistics, data: Data) -> Fit:
         return counted
     counts = counted.summary[:, COUNT].astype(int)
     parts = [(np.arange(len(counts)), counted)]
+    data = None if data is None else on_host(data)  # a GPU cannot pick rows
     for count in np.unique(counts[counts > 0]).tolist():
         rows = np.flatnonzero(counts == count)
-        chosen = None if data is None else on_host(data)[rows]
+        chosen = None if data is None else data[rows]
         parts.append((rows, method.run(problem, statistics.take(rows), chosen, count)))
     return merge(parts, len(counts))

@@ -27,7 +27,7 @@ from crossbearing.compiled.intrinsics import (
     store,
     where,
 )
-from crossbearing.compiled.jit import implements, kernel
+from crossbearing.compiled.jit import implements, kernel, merged
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.linalg import combine, inner, multiply, two_products
 from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes, real_lanes, reals
@@ -57,29 +57,50 @@ class PlaneWaves(NamedTuple):
 def beamform(
     seen: Observation, grid: Grid, shared: Baselines, beam: NDArray[np.float64], scratch: Scratch
 ) -> None:
-    """aᴴ R a. Where many pairs of sensors have one separation, their entries are summed first."""
-    weights, ends = seen.weights, shared.ends
-    steering, scratch = complex_lanes(scratch, len(weights))
-    sums, scratch = complexes(scratch, len(ends))
-    ones, scratch = reals(scratch, len(weights))  # the sums carry the weights themselves
-    for b in range(len(ends)):
-        sums[b] = 0.0
-    for m in range(len(weights)):
-        ones[m] = 1.0
-        for n in range(m + 1 if len(ends) > 0 else 0):
-            share = weights[m] * weights[n] * (0.5 if m == n else 1.0)
-            sums[shared.of_pair[m, n]] += share * seen.covariance[m, n]
+    """aᴴ R a at each grid point."""
+    if len(shared.ends) > 0:
+        _beam_by_baselines(seen, grid, shared, beam, scratch)
+    else:
+        _beam_by_pairs(seen, grid, beam, scratch)
+
+
+@merged
+def _beam_by_pairs(
+    seen: Observation, grid: Grid, beam: NDArray[np.float64], scratch: Scratch
+) -> None:
+    steering, scratch = complex_lanes(scratch, len(seen.weights))
     for pack in range(len(beam) // WIDTH):
-        towards = grid_vector(grid, pack * WIDTH)
-        steer(seen.manifold, ones if len(ends) > 0 else weights, towards, steering)
+        steer(seen.manifold, seen.weights, grid_vector(grid, pack * WIDTH), steering)
         half = splat(0.0)
-        for b in range(len(ends)):
-            half += (conj(steering[ends[b, 0]]) * steering[ends[b, 1]] * sums[b]).real
-        for m in range(0 if len(ends) > 0 else len(weights)):
+        for m in range(len(steering)):
             row = 0.5 * seen.covariance[m, m].real * steering[m]
             for n in range(m):
                 row += seen.covariance[m, n] * steering[n]
             half += (conj(steering[m]) * row).real
+        store(beam, pack * WIDTH, 2.0 * half)
+
+
+@merged
+def _beam_by_baselines(
+    seen: Observation, grid: Grid, shared: Baselines, beam: NDArray[np.float64], scratch: Scratch
+) -> None:
+    """The weighted entries of R are first summed over the pairs that have one separation."""
+    weights, ends = seen.weights, shared.ends
+    steering, scratch = complex_lanes(scratch, len(weights))
+    sums, scratch = complexes(scratch, len(ends))
+    ones, scratch = reals(scratch, len(weights))
+    for b in range(len(ends)):
+        sums[b] = 0.0
+    for m in range(len(weights)):
+        ones[m] = 1.0
+        for n in range(m + 1):
+            share = weights[m] * weights[n] * (0.5 if m == n else 1.0)
+            sums[shared.of_pair[m, n]] += share * seen.covariance[m, n]
+    for pack in range(len(beam) // WIDTH):
+        steer(seen.manifold, ones, grid_vector(grid, pack * WIDTH), steering)
+        half = splat(0.0)
+        for b in range(len(ends)):
+            half += (conj(steering[ends[b, 0]]) * steering[ends[b, 1]] * sums[b]).real
         store(beam, pack * WIDTH, 2.0 * half)
 
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from crossbearing.arrays.chart import Chart
 from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Region, get, put
-from crossbearing.compiled.intrinsics import lane, lane_index, where
+from crossbearing.compiled.intrinsics import lane
 from crossbearing.compiled.jit import kernel, merged
 from crossbearing.compiled.lanes import WIDTH, LaneArray
 from crossbearing.compiled.random import Stream, restart
@@ -27,7 +27,7 @@ from crossbearing.search.cross_entropy import CrossEntropy, cross_entropy, order
 from crossbearing.search.families import Wrapped, spread_around
 from crossbearing.search.newton import SAME_COST, refine
 from crossbearing.search.pool import admit, first_unexplored, new_pool
-from crossbearing.search.relocation import add_source, copy_lane
+from crossbearing.search.relocation import add_source, copy_lane, leave_one_out
 
 Floats = NDArray[np.float64]
 
@@ -133,7 +133,7 @@ def maximise(
         if not in_doubt and pool.costs[1] > pool.costs[0] + _CLEAR_NATS:
             patience = effort.restarts_when_clear
         if relocated < sources:
-            _leave_one_out(parent, relocated, held)
+            leave_one_out(parent, relocated, held)
             sets = min(WIDTH, sources - relocated)
             add_source(
                 model, region, grid, others, sets, held[sources - 1 :], starts, False, scratch
@@ -184,18 +184,6 @@ def _sample_starts(
                 copy_lane(samples[i // WIDTH, k], i % WIDTH, starts[k], filled)
             filled += 1
     return rounds
-
-
-@kernel
-def _leave_one_out(parent: LaneArray, first: int, held: LaneArray) -> None:
-    """Lane i of `held` is `parent` with its source first + i swapped into the last place."""
-    last = len(parent) - 1
-    for c in range(parent.shape[1]):
-        held[last, c] = parent[last, c]
-        for k in range(last):
-            leaving = lane_index() == k - first
-            held[k, c] = where(leaving, parent[last, c], parent[k, c])
-            held[last, c] = where(leaving, parent[k, c], held[last, c])
 
 
 @kernel

@@ -26,6 +26,18 @@ def copy_lane(source: LaneArray, origin: int, target: LaneArray, destination: in
 
 
 @kernel
+def leave_one_out(parent: LaneArray, first: int, held: LaneArray) -> None:
+    """Lane i of `held` is `parent` with its source first + i swapped into the last place."""
+    last = len(parent) - 1
+    for c in range(parent.shape[1]):
+        held[last, c] = parent[last, c]
+        for k in range(last):
+            leaving = lane_index() == k - first
+            held[k, c] = where(leaving, parent[last, c], parent[k, c])
+            held[last, c] = where(leaving, parent[k, c], held[last, c])
+
+
+@kernel
 def rank_valleys(grid: Grid, costs: Floats, label: int, valleys: Floats) -> None:
     """Merge the local minima of `costs` into `valleys`, which keeps the lowest in rising order."""
     last, points = len(valleys) - 1, len(grid.neighbours)

@@ -16,8 +16,8 @@ from crossbearing.estimation.statistics import Statistics
 from crossbearing.estimation.symbols.carriers import rotations
 from crossbearing.estimation.symbols.checks import SIGNIFICANT, evidence
 from crossbearing.estimation.symbols.describing import describe, full_cost
-from crossbearing.estimation.symbols.search import FIRST_STAGE, maximise
-from crossbearing.estimation.symbols.state import QUIETEST, Search
+from crossbearing.estimation.symbols.search import maximise
+from crossbearing.estimation.symbols.state import FIRST_STAGE, QUIETEST, Search
 from crossbearing.likelihoods.symbols import AMPLITUDE, OFFSET, PHASE, Blocks
 
 Floats = NDArray[np.float64]

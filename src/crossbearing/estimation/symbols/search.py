@@ -14,8 +14,6 @@ from crossbearing.estimation.symbols.state import QUIETEST, Search
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-FIRST_STAGE = 400  # snapshots
-
 _GROWTH = 4
 _SWEEPS, _SWEEPS_IN_DOUBT = 10, 6
 _NOISE_UPDATES = 8

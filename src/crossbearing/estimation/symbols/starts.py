@@ -13,14 +13,13 @@ from crossbearing.estimation.symbols.carriers import (
     responses,
     separated,
 )
-from crossbearing.estimation.symbols.state import Search
+from crossbearing.estimation.symbols.state import FIRST_STAGE, Search
 from crossbearing.likelihoods.symbols import AMPLITUDE, OFFSET, PHASE
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _POOL = 64
-_SHORT = 400  # snapshots
 _LOBES = 4
 
 
@@ -73,7 +72,7 @@ def alternatives(search: Search, rows: Integers, rng: np.random.Generator) -> It
 
 def _pool(search: Search) -> int:
     """Short blocks have poorer lines and cost less, so more carriers are tried."""
-    more = _SHORT // search.blocks.length if search.signals.drifts else 1
+    more = FIRST_STAGE // search.blocks.length if search.signals.drifts else 1
     return _POOL * min(max(more, 1), 8)
 
 

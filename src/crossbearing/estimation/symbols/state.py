@@ -18,6 +18,7 @@ from crossbearing.search.attempts import Attempt, Record, attempt, improve, new_
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
+FIRST_STAGE = 400  # snapshots
 QUIETEST = 1e-10  # noise power, of the data's; below it rounding error would rival the noise
 
 

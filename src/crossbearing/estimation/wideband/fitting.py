@@ -9,7 +9,7 @@ from crossbearing.arrays.aliases import Symmetry
 from crossbearing.arrays.chart import Chart
 from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Region, put, tangent, vector
-from crossbearing.compiled.intrinsics import lane, lane_index, where
+from crossbearing.compiled.intrinsics import lane
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
@@ -19,6 +19,7 @@ from crossbearing.likelihoods.protocol import scan, score, slope
 from crossbearing.likelihoods.subbands import Subbands
 from crossbearing.likelihoods.wideband import Evidence, apportion, part
 from crossbearing.search.maximise import Effort, maximise
+from crossbearing.search.relocation import leave_one_out
 
 Floats = NDArray[np.float64]
 Model = Onsets | Subbands  # naming them here ties the compiled cache to their source
@@ -103,6 +104,7 @@ def _find(
     totals[2] = maximise(model, region, grid, effort, seed, points, scratch)
     arrange(symmetry, points, table)
     sources, scratch = real_lanes(scratch, points.shape)
+    held, scratch = real_lanes(scratch, points.shape)
     rates, scratch = real_lanes(scratch, (size + 1, size))
     costs, scratch = reals(scratch, (1, grid.towards.shape[1]))
     put(points, sources)
@@ -130,10 +132,8 @@ def _find(
             along = lane(x * normal[0] + y * normal[1] + z * normal[2], 0)
             hidden[k, axis] = along if region.angles == 2 else 0.0
     for first in range(0, count, WIDTH):  # each lane goes without another source
-        for k in range(count - 1):
-            for c in range(3):
-                sources[k, c] = where(lane_index() == k - first, points[-1, c], points[k, c])
-        without = score(model, sources[: count - 1], scratch)
+        leave_one_out(sources, first, held)
+        without = score(model, held[: count - 1], scratch)
         for k in range(first, min(first + WIDTH, count)):
             gains[k] = lane(without, k - first) - cost
 
