@@ -141,8 +141,8 @@ def test_truncated_sound_gives_its_whole_blocks(tmp_path, suffix):
     assert any("truncated" in str(warning.message) for warning in caught)
 
 
-@pytest.mark.parametrize("kept", [200, 4000])
-def test_a_band_keeps_its_signal_whole_and_a_far_stronger_neighbour_out(tmp_path, kept):
+@pytest.mark.parametrize(("kept", "slack"), [(200, 0), (4000, 1e-3)])  # long blocks go in pieces
+def test_a_band_keeps_its_signal_whole_and_a_far_stronger_neighbour_out(tmp_path, kept, slack):
     time = np.arange(120 * kept) / RATE
     wanted = np.outer([1, 1j], np.exp(2j * np.pi * -300_030 * time))
     neighbour = np.outer([1, -1], 1000 * np.exp(2j * np.pi * -200_050 * time))
@@ -150,7 +150,7 @@ def test_a_band_keeps_its_signal_whole_and_a_far_stronger_neighbour_out(tmp_path
     (block,) = cb.open_recording(path, cb.ula(2), frequency=1e8, sample_rate=RATE).blocks()
     band = block.band(-300e3, 20e3)
     assert band.frequency == 99.7e6
-    assert (band.sample_rate, *band.samples.shape) == pytest.approx((20e3, 2, kept), rel=1e-3)
+    assert (band.sample_rate, *band.samples.shape) == pytest.approx((20e3, 2, kept), rel=slack)
     np.testing.assert_allclose(
         band.samples @ band.samples.conj().T / kept, [[1, -1j], [1j, 1]], atol=1e-3
     )

@@ -79,7 +79,8 @@ def test_a_pure_tone_is_steered_at_its_own_frequency(hertz, noise):
     line = cb.ula(4, 0.04, unit="m")
     tone = lambda _, length: np.sin(2 * np.pi * hertz * np.arange(length) / RATE)  # noqa: E731
     fit = listen(record(tone, [55], line, noise=noise), line)
-    assert_allclose(fit.azimuth_deg, [55], atol=1.5)
+    biased = hertz == 440 and noise > 0  # by 1.2°; see the limits in docs/wideband.md
+    assert_allclose(fit.azimuth_deg, [55], atol=1.5 if biased else 1)
 
 
 @pytest.mark.parametrize(
