@@ -31,6 +31,7 @@ class Chart:
     region: Region
     symmetry: Symmetry
     grid: grids.Grid
+    positions: Floats  # (sensors, 3): x, y and z from the centre, in wavelengths
 
     @property
     def sensors(self) -> int:
@@ -145,6 +146,7 @@ def chart(
         ),
         Symmetry(kind, tuple(normal.tolist()), shifts, period, azimuth, elevation),
         grid,
+        world,
     )
 
 

@@ -14,6 +14,9 @@ from crossbearing.limits import MAX_GRID_POINTS
 
 Floats = NDArray[np.float64]
 
+_STEPS = 0.4, 0.5  # between points, in radians of phase (root mean square), for one angle and two
+REACH = _STEPS[0] / 2, _STEPS[1] / 2**0.5  # the farthest that a direction is from every point
+
 
 class Grid(NamedTuple):
     towards: Floats  # (3, points), the last point repeated to fill whole vectors
@@ -32,7 +35,7 @@ def spacing(offsets: Floats, angles: int) -> float:
 
     A peak midway between two points loses about 4% of its power with one angle, and 12% with two.
     """
-    share, widest = (0.4, 0.1) if angles == 1 else (0.5, 0.15)
+    share, widest = _STEPS[angles - 1], 0.1 if angles == 1 else 0.15
     return 1 / max(2 * np.pi * offsets.std() / share, 3 * np.ptp(offsets), 1 / widest)
 
 

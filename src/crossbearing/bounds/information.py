@@ -65,7 +65,7 @@ def direction_variances(
         if stochastic:
             factors[i] *= signal / (signal + noise)
     source_matrix(span, factors, F)
-    derivatives(seen, region, candidates, span, rates, outside, inside)
+    derivatives(seen, region, candidates, span, rates, outside, inside, scratch)
     for p in range(count):
         for q in range(p + 1):
             entry = inner(outside[p], outside[q]) * F[p // region.angles, q // region.angles]

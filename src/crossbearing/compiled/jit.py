@@ -1,6 +1,7 @@
 """How kernels are compiled: the same options everywhere, and a disk cache that is never stale."""
 
 import contextlib
+import copy
 import functools
 import hashlib
 import inspect
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar, get_origin
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import overload, register_jitable
 
 from crossbearing.compiled.scratch import with_scratch
@@ -31,22 +34,45 @@ def run(all_scratch, first_block, end_block, {arguments}):
 """
 
 
+class _ForLinking(JITCodeLibrary):
+    """The code of a kernel, which only ever runs as part of an entry that Python calls.
+
+    Numba would optimise it with all that it calls, and make machine code of that, at every level
+    of calls. Here both are left to the entry.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+
+class _KernelCompiler(Compiler):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        codegen = copy.copy(self.state.targetctx.codegen())
+        codegen.set_env = lambda name, environment: None  # it has no address, and kernels need none
+        self.state.library = _ForLinking(codegen, "kernel")
+
+
+_OF_KERNELS = _OPTIONS | {"pipeline_class": _KernelCompiler}
+
+
 def kernel(function: Function) -> Function:
     """Make `function` callable from compiled code."""
-    return register_jitable(**_OPTIONS)(function)
+    return register_jitable(**_OF_KERNELS)(function)
 
 
 def inline(function: Function) -> Function:
     """A `kernel` so small that it is always copied into its caller."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
-
-
-def merged(function: Function) -> Function:
-    """A large `kernel` with one caller, compiled as part of it.
-
-    Each level of calls has LLVM optimise all that lies below it again, so this shortens the wait.
-    """
-    return numba.njit(inline="always", **_OPTIONS)(function)
+    return register_jitable(forceinline=True, **_OF_KERNELS)(function)
 
 
 def implements(operation: Callable[..., Any], owner: type) -> Callable[[Function], Function]:
@@ -60,7 +86,7 @@ def implements(operation: Callable[..., Any], owner: type) -> Callable[[Function
         def choose(first: Any, *_: Any) -> Any:
             return function if getattr(first, "instance_class", None) is owner else None
 
-        overload(operation, jit_options=_OPTIONS, strict=False)(choose)
+        overload(operation, jit_options=_OF_KERNELS, strict=False)(choose)
         return function
 
     return register
@@ -95,12 +121,12 @@ class PerBlock:
         self.outputs = [
             i for i, p in enumerate(self.parameters) if get_origin(p.annotation) is Annotated
         ]
-        self.compiled = _entry(self.driver(_IN_TURN, body=merged(function)))
+        self.compiled = _entry(self.driver(_IN_TURN, body=kernel(function)))
 
     def driver(self, template: str, **names: Any) -> Callable[..., None]:
         """The function `run` of a `template`, with this function's arguments written into it.
 
-        Numba can neither merge a call that unpacks its arguments nor cache a closure.
+        Numba cannot cache a closure, and is slow to type arguments that come packed.
         """
         arguments = ", ".join(parameter.name for parameter in self.parameters)
         source = compile(

@@ -18,10 +18,24 @@ from crossbearing.compiled.intrinsics import (
 )
 from crossbearing.compiled.jit import inline, kernel
 from crossbearing.compiled.lanes import LaneArray, Lanes
+from crossbearing.compiled.scratch import Scratch, complexes
 
 TINY = 1e-150
 _MOST_SWEEPS = 20
 _UNCOUPLED = 1e-9  # squared coherence below which Jacobi leaves a pair alone
+
+
+@inline
+def squared(value: complex) -> float:
+    """|value|², of a plain number."""
+    return value.real * value.real + value.imag * value.imag
+
+
+@kernel
+def sort_falling(values: NDArray[np.float64]) -> None:
+    for k in range(len(values)):
+        for j in range(k, 0, -1):
+            values[j - 1], values[j] = max(values[j - 1], values[j]), min(values[j - 1], values[j])
 
 
 @inline
@@ -152,6 +166,31 @@ def cholesky(matrix: NDArray[Any], floor: float) -> None:
                 scale = 1.0 / matrix[j, j].real
             else:
                 matrix[i, j] = total * scale
+
+
+@kernel
+def invert_triangle(factor: NDArray[Any], inverse: NDArray[Any], adjoint: NDArray[Any]) -> None:
+    """L⁻¹ and its conjugate transpose, for a `factor` from `cholesky`."""
+    for j in range(len(factor)):
+        for i in range(len(factor)):
+            total = (i == j) + 0j
+            for k in range(j, i):
+                total -= factor[i, k] * adjoint[j, k].conjugate()
+            inverse[i, j] = total * (1.0 / factor[i, i].real)
+            adjoint[j, i] = inverse[i, j].conjugate()
+
+
+@kernel
+def congruence(left: NDArray[Any], matrix: NDArray[Any], scratch: Scratch) -> None:
+    """Replace a plain Hermitian `matrix` by left · matrix · leftᴴ."""
+    half, scratch = complexes(scratch, matrix.shape)
+    for source, target in (matrix, half), (half, matrix):  # each time, target = left · sourceᴴ
+        for i in range(len(left)):
+            for j in range(len(left)):
+                total = 0j
+                for k in range(len(left)):
+                    total += left[i, k] * source[j, k].conjugate()
+                target[i, j] = total
 
 
 @kernel

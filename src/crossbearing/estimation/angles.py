@@ -11,54 +11,73 @@ from crossbearing.arrays.region import (
     SPHERE,
     Region,
     displacement,
+    put,
     squared_distance,
     tangent,
     vector,
 )
 from crossbearing.compiled.intrinsics import lane
-from crossbearing.compiled.jit import kernel
+from crossbearing.compiled.jit import PerBlock, kernel
 from crossbearing.compiled.lanes import LaneArray
+from crossbearing.compiled.scratch import Scratch, real_lanes
+from crossbearing.estimation import status
+from crossbearing.estimation.fit import ABSENT, Records
 
 Floats = NDArray[np.float64]
-
-AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, ORIGIN = range(6)  # rows of a block's table
-ROWS = ORIGIN + 1
 
 _RESOLVED = 2.0  # standard errors between two sources
 _MERGED = 1e-3  # beams between two sources
 
 
 @kernel
-def arrange(symmetry: Symmetry, points: Floats, table: Floats) -> int:
-    """Choose each source's image, sort `points` by azimuth, and count those that are not NaN.
+def clear(source: np.void) -> None:
+    """Make a record that of no source."""
+    source.azimuth_deg = source.elevation_deg = source.power = math.nan
+    source.azimuth_std_deg = source.elevation_std_deg = math.nan
+    source.status, source.origin = ABSENT, 0
 
-    Starts the `table`, ``(ROWS, sources)``: the angles, and each source's ORIGIN, its index before.
-    """
-    for row in range(len(table)):
-        for k in range(len(points)):
-            table[row, k] = k if row == ORIGIN else math.nan
-    count = 0
+
+@kernel
+def arrange(symmetry: Symmetry, points: Floats, sources: Records) -> None:
+    """Choose each source's image, sort `points` by azimuth, and start their records."""
     for k in range(len(points)):
-        if math.isnan(points[k, 0]):
-            break
-        table[AZIMUTH, k], table[ELEVATION, k] = to_degrees(
-            symmetry, preferred(symmetry, points[k])
-        )
-        count += 1
-        for j in range(k, 0, -1):
-            rise = table[AZIMUTH, j] - table[AZIMUTH, j - 1]
-            if rise > 0.0 or (rise == 0.0 and table[ELEVATION, j] >= table[ELEVATION, j - 1]):
+        azimuth, elevation = to_degrees(symmetry, preferred(symmetry, points[k]))
+        place = k
+        while place > 0:
+            before, moved = sources[place - 1], sources[place]
+            rise = azimuth - before.azimuth_deg
+            if rise > 0.0 or (rise == 0.0 and elevation >= before.elevation_deg):
                 break
-            for row in range(len(table)):
-                table[row, j], table[row, j - 1] = table[row, j - 1], table[row, j]
+            moved.azimuth_deg, moved.elevation_deg = before.azimuth_deg, before.elevation_deg
+            moved.origin = before.origin
             for c in range(points.shape[1]):
-                points[j, c], points[j - 1, c] = points[j - 1, c], points[j, c]
-    return count
+                points[place, c], points[place - 1, c] = points[place - 1, c], points[place, c]
+            place -= 1
+        source = sources[place]
+        source.azimuth_deg, source.elevation_deg, source.origin = azimuth, elevation, k
+        sources[k].status = status.OK
+
+
+@PerBlock
+def describe_errors(
+    block: int,
+    scratch: Scratch,
+    symmetry: Symmetry,
+    region: Region,
+    points: Floats,
+    variances: Floats,
+    sources: Records,
+) -> None:
+    """`write_errors` and `mark_unresolved`, for a model that has found its own variances."""
+    lanes, scratch = real_lanes(scratch, points[block].shape)
+    put(points[block], lanes)
+    write_errors(symmetry, region, lanes, variances[block], sources[block])
+    mark_unresolved(region, lanes, variances[block], sources[block])
 
 
 @kernel
 def write_errors(
-    symmetry: Symmetry, region: Region, sources: LaneArray, variances: Floats, table: Floats
+    symmetry: Symmetry, region: Region, points: LaneArray, variances: Floats, sources: Records
 ) -> None:
     """Standard errors in degrees, from the `variances` along each tangent of lane 0.
 
@@ -66,13 +85,14 @@ def write_errors(
     while the true one stops near the root of twice the error in its cosine.
     """
     n = symmetry.normal
-    for k in range(len(sources)):
-        table[AZIMUTH_STD, k] = table[ELEVATION_STD, k] = 0.0
+    for k in range(len(points)):
+        source = sources[k]
+        source.azimuth_std_deg = source.elevation_std_deg = 0.0
         for axis in range(region.angles):
             deviation = math.sqrt(variances[k * region.angles + axis])
-            x, y, z = tangent(region.kind, vector(sources[k]), axis)
+            x, y, z = tangent(region.kind, vector(points[k]), axis)
             hidden = lane(
-                sources[k, 0] if region.kind == LINE else x * n[0] + y * n[1] + z * n[2], 0
+                points[k, 0] if region.kind == LINE else x * n[0] + y * n[1] + z * n[2], 0
             )
             visible = max(1.0 - hidden * hidden, 1e-16)
             if region.kind != LINE:
@@ -81,27 +101,27 @@ def write_errors(
                 min(deviation / math.sqrt(visible), math.sqrt(2.0 * deviation))
             )
             if axis == 1 or symmetry.azimuth_deg[0] == symmetry.azimuth_deg[1]:
-                table[ELEVATION_STD, k] = deviation
+                source.elevation_std_deg = deviation
             elif region.kind == SPHERE:
-                table[AZIMUTH_STD, k] = deviation / math.cos(math.radians(table[ELEVATION, k]))
+                source.azimuth_std_deg = deviation / math.cos(math.radians(source.elevation_deg))
             else:
-                table[AZIMUTH_STD, k] = deviation
+                source.azimuth_std_deg = deviation
 
 
 @kernel
-def any_unresolved(region: Region, sources: LaneArray, variances: Floats) -> bool:
-    """Whether two sources of lane 0 share a beam and no angle parts them by twice its error."""
-    for k in range(len(sources)):
+def mark_unresolved(region: Region, points: LaneArray, variances: Floats, sources: Records) -> None:
+    """Mark each pair of lane 0 that shares a beam, if no angle parts it by twice its error."""
+    for k in range(len(points)):
         for j in range(k):
-            first, second = vector(sources[j]), vector(sources[k])
+            first, second = vector(points[j]), vector(points[k])
             squared = lane(squared_distance(region, first, second), 0)
             apart = squared > (2.0 * region.beam) ** 2
             for axis in range(region.angles):
                 along = squared
                 if region.angles == 2:
-                    along = lane(displacement(region, sources[j], sources[k], axis), 0) ** 2
+                    along = lane(displacement(region, points[j], points[k], axis), 0) ** 2
                 error = variances[k * region.angles + axis] + variances[j * region.angles + axis]
                 apart |= along > _RESOLVED**2 * error
             if not apart or squared < (_MERGED * region.beam) ** 2:
-                return True
-    return False
+                for source in sources[k], sources[j]:
+                    source.status = max(source.status, status.UNRESOLVED)

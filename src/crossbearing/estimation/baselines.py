@@ -16,12 +16,13 @@ from crossbearing.classical import subspace
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch, reals
 from crossbearing.errors import InputError, whole_number
-from crossbearing.estimation.assessment import Fit, assess
+from crossbearing.estimation.fit import Fit
+from crossbearing.estimation.inference.block import infer_at
 from crossbearing.estimation.lines import as_points, in_order, refuse_sector, uniform_line
 from crossbearing.estimation.problem import Data, Problem
 from crossbearing.estimation.statistics import Statistics
 from crossbearing.likelihoods.plane_waves import PlaneWaves, beamform
-from crossbearing.likelihoods.subspace import observe
+from crossbearing.likelihoods.subspace import observe_white
 from crossbearing.search.peaks import highest_peaks
 
 Floats = NDArray[np.float64]
@@ -41,7 +42,7 @@ def run_solver(
     refuse_sector(problem.chart, problem.method)
     order, spacing = uniform_line(problem.chart, problem.method)
     covariance = _averaged_line(problem, in_order(statistics.covariance, order), sources)
-    return assess(problem, statistics, as_points(solver(covariance, sources) / spacing))
+    return infer_at(problem, statistics, as_points(solver(covariance, sources) / spacing))
 
 
 def run_spectrum(
@@ -61,10 +62,10 @@ def run_spectrum(
         covariance = subspace.forward_backward(covariance, _opposites(chart))
     forms = np.ascontiguousarray(form(covariance, sources))
     points, steps = np.full((len(forms), sources, 3), np.nan), np.zeros(len(forms), np.int64)
-    weights = problem.equal_weights[0, : forms.shape[-1]]
+    weights = np.ones(forms.shape[-1])
     shared = shared_baselines(manifold.positions)
     _peaks(len(forms), manifold, chart.region, chart.grid, shared, forms, weights, points, steps)
-    return assess(problem, statistics, points, steps)
+    return infer_at(problem, statistics, points, steps)
 
 
 def _averaged_line(problem: Problem, covariance: Complexes, sources: int) -> Complexes:
@@ -85,7 +86,7 @@ def _opposites(chart: Chart) -> NDArray[np.intp]:
     if abs(positions + positions[opposite]).max() > PHASE_TOLERANCE:
         raise InputError(
             "forward-backward averaging needs an array that is symmetric about its centre; "
-            'the default method "sml" handles coherent sources on any geometry'
+            "the default method handles coherent sources on any geometry"
         )
     return opposite
 
@@ -104,9 +105,9 @@ def _peaks(
     steps: NDArray[np.int64],
 ) -> None:
     """For one source, (9) falls as aᴴ C a rises, so its valleys are the spectrum's peaks."""
-    seen = observe(manifold, forms[block], weights, _SHARPNESS)
+    seen = observe_white(manifold, forms[block], weights, _SHARPNESS, scratch)
     if seen.power > 0.0:
-        beam, scratch = reals(scratch, grid.towards.shape[1])
+        beam, scratch = reals(scratch, (2, grid.towards.shape[1]))
         beamform(seen, grid, shared, beam, scratch)
         steps[block] = highest_peaks(
             PlaneWaves(seen, False, beam), region, grid, points[block], scratch

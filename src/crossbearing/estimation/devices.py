@@ -12,7 +12,7 @@ from crossbearing.estimation.problem import Problem
 
 Result = TypeVar("Result")
 
-GPU_METHODS = ("sml", "dml", "ce-ppml", "ce-ml")
+GPU_METHODS = ("robust", "sml", "dml", "ce-ppml", "ce-ml")
 
 
 @functools.cache

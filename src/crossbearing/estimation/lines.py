@@ -12,7 +12,7 @@ def uniform_line(chart: Chart, needed_by: str) -> tuple[NDArray[np.intp], float]
     if chart.uniform_line is None:
         raise InputError(
             f"{needed_by} needs evenly spaced sensors on one line; "
-            'for this geometry use the default method "sml", or "dml" or "music"'
+            'for this geometry use the default method, or "sml", "dml" or "music"'
         )
     return chart.uniform_line
 
@@ -33,5 +33,5 @@ def refuse_sector(chart: Chart, method: str) -> None:
     low, high = chart.region.low, chart.region.high
     if high - low < min(2, 1 / uniform_line(chart, method)[1]) - 1e-6:
         raise InputError(
-            f'{method} cannot be held to a sector; drop the range, or use "sml" or "music"'
+            f'{method} cannot be held to a sector; drop the range, or use the default or "music"'
         )

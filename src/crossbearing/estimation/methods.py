@@ -1,7 +1,6 @@
 """The method table. A new method is one file and one row here, and its name in `names`."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,15 +8,13 @@ import numpy as np
 
 from crossbearing.classical import subspace
 from crossbearing.estimation import baselines, paper
-from crossbearing.estimation.assessment import COUNT, Fit
-from crossbearing.estimation.batches import merge
-from crossbearing.estimation.counting import count_and_search
 from crossbearing.estimation.devices import on_host
-from crossbearing.estimation.maximum_likelihood import search
+from crossbearing.estimation.fit import Fit, merge
+from crossbearing.estimation.inference.block import DETERMINISTIC, ROBUST, STOCHASTIC, infer
 from crossbearing.estimation.problem import Data, Problem
-from crossbearing.estimation.sensors import robust_search
 from crossbearing.estimation.spread.fitting import run_spread
 from crossbearing.estimation.statistics import Statistics
+from crossbearing.estimation.status import TOO_MANY
 from crossbearing.estimation.symbols.fitting import run_constellation
 
 
@@ -31,9 +28,15 @@ class Method(NamedTuple):
 
 _SAMPLING, _AVERAGING = ("search", "history"), ("forward_backward", "subarray")
 
+
+def _likelihood(which: int) -> Method:
+    return Method(lambda problem, found, _, count: infer(problem, found, count, which), counts=True)
+
+
 TABLE = {
-    "sml": Method(lambda problem, statistics, _, count: robust_search(problem, statistics, count)),
-    "dml": Method(lambda problem, statistics, _, count: search(problem, statistics, count)),
+    "robust": _likelihood(ROBUST),
+    "sml": _likelihood(STOCHASTIC),
+    "dml": _likelihood(DETERMINISTIC),
     "ce-ml": Method(paper.run_ce_ml, _SAMPLING, needs_snapshots=True, effort=40),
     "ce-ppml": Method(paper.run_ce_ppml, _SAMPLING, effort=40),
     "iqml": Method(paper.run_iqml, ("search",)),
@@ -52,18 +55,19 @@ WITH_SIGNAL_MODELS = TABLE | {
 
 
 def fit_blocks(problem: Problem, statistics: Statistics, data: Data) -> Fit:
-    """Run the problem's method, on as many sources as `sml` counts if their number is not given."""
+    """Run the problem's method, on as many sources as the default counts if they are not given."""
     method = WITH_SIGNAL_MODELS[problem.method]
     if problem.sources is not None or method.counts:
         return method.run(problem, statistics, data, problem.sources)
-    counted = count_and_search(replace(problem, method="sml"), statistics)
-    if problem.method == "sml":
-        return counted
-    counts = counted.summary[:, COUNT].astype(int)
+    counted = infer(problem, statistics, None)
+    counts = counted.blocks["count"]
     parts = [(np.arange(len(counts)), counted)]
     data = None if data is None else on_host(data)  # a GPU cannot pick rows
     for count in np.unique(counts[counts > 0]).tolist():
         rows = np.flatnonzero(counts == count)
         chosen = None if data is None else data[rows]
-        parts.append((rows, method.run(problem, statistics.take(rows), chosen, count)))
+        fit = method.run(problem, statistics.take(rows), chosen, count)
+        for own, doubts in (fit.blocks, counted.blocks), (fit.sources, counted.sources[:, :count]):
+            own["status"] = np.where(doubts[rows]["status"] == TOO_MANY, TOO_MANY, own["status"])
+        parts.append((rows, fit))
     return merge(parts, len(counts))

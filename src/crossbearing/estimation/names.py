@@ -1,6 +1,7 @@
 """The methods' names, apart from their code so that the command line lists them at once."""
 
 METHODS = (
+    "robust",
     "sml",
     "dml",
     "ce-ml",

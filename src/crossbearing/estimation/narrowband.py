@@ -9,15 +9,22 @@ from crossbearing.arrays.geometry import Array
 from crossbearing.compiled.threads import in_spans
 from crossbearing.errors import InputError, whole_number
 from crossbearing.estimation import statistics
-from crossbearing.estimation.assessment import Fit
-from crossbearing.estimation.batches import merge
 from crossbearing.estimation.devices import in_chunks, on_host
+from crossbearing.estimation.fit import Fit, merge
 from crossbearing.estimation.methods import WITH_SIGNAL_MODELS, fit_blocks
 from crossbearing.estimation.problem import Problem
 from crossbearing.estimation.report import report
 from crossbearing.estimation.result import Estimate
 from crossbearing.estimation.signals import with_constellation, with_scattering
-from crossbearing.estimation.validation import blocks_of, gains_of, pose, refuse_block, refuse_real
+from crossbearing.estimation.significance import FALSE_ALARM
+from crossbearing.estimation.validation import (
+    blocks_of,
+    gains_of,
+    noise_key,
+    pose,
+    refuse_block,
+    refuse_real,
+)
 from crossbearing.search.cross_entropy import CrossEntropy
 
 
@@ -26,12 +33,16 @@ def estimate(
     array: Array,
     sources: int | None = None,
     *,
-    method: str = "sml",
+    method: str = "robust",
     azimuth_deg: Sector = None,
     elevation_deg: Sector = None,
     frequency: float | None = None,
     speed: float | None = None,
     calibration: Any = None,
+    array_error: float | None = None,
+    noise_power: ArrayLike | None = None,
+    noise_covariance: ArrayLike | None = None,
+    false_alarm: float = FALSE_ALARM,
     forward_backward: bool = False,
     subarray: int | None = None,
     search: CrossEntropy | None = None,
@@ -55,11 +66,12 @@ def estimate(
         Complex samples ``(..., sensors, snapshots)``. Leading axes are independent blocks.
     array : Array
     sources : int, optional
-        Fewer than the sensors. Counted from the likelihood when omitted.
+        Fewer than the sensors. Counted when omitted.
     method : str
-        "sml" and "dml" are the global maxima of the Gaussian-signal likelihood and of (9).
+        "robust" allows for errors in the array's response and for noise that is not white. "sml"
+        and "dml" are the global maxima of the exact Gaussian-signal likelihood and of (9).
         "ce-ml", "ce-ppml" and "iqml" are the paper's. "music", "root-music", "esprit", "bartlett"
-        and "capon" are baselines.
+        and "capon" are baselines. All take their count, errors and status from the first's model.
     azimuth_deg, elevation_deg : float or (float, float), optional
         A number fixes the angle and a pair bounds it. By default every direction that the
         geometry can tell apart is searched.
@@ -67,6 +79,15 @@ def estimate(
         Hz and m/s, for an array in metres. The speed defaults to light's.
     calibration : Calibration or array_like, optional
         Each channel is divided by its complex gain.
+    array_error : float, optional
+        The relative error of a sensor's response, root mean square, if it is known: 1° of phase is
+        0.017, and 0.1 dB of gain is 0.012. By default it is learnt from each block.
+    noise_power : float or array_like, optional
+        At one sensor after any calibration, to within about 0.5 dB; or one for each sensor.
+    noise_covariance : array_like, optional
+        ``(sensors, sensors)``, if the noise is known to be correlated. It gives the power too.
+    false_alarm : float
+        The chance that noise is counted as one more source.
     forward_backward : bool
         Baselines: average the covariance with its mirror image.
     subarray : int, optional
@@ -80,8 +101,8 @@ def estimate(
     threads : int, optional
         For a batch. By default, one a processor.
     device : {"cpu", "cuda"}
-        "cuda" runs "sml", "dml", "ce-ppml" or "ce-ml" on an NVIDIA GPU, and takes data that are
-        already there without a copy.
+        "cuda" runs "robust", "sml", "dml", "ce-ppml" or "ce-ml" on an NVIDIA GPU, and takes data
+        that are already there without a copy.
     constellation : str or array_like, optional
         "bpsk", "qpsk", "8psk", "16qam" or the points themselves, which every source sends, one
         symbol a snapshot. The result then has each source's `gain` and `symbols`.
@@ -109,6 +130,7 @@ def estimate(
     problem = _posed(
         (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed),
         (seed, forward_backward, subarray, search, history),
+        (array_error, noise_key(noise_power, noise_covariance, array.sensors), false_alarm),
         (constellation, gain, carrier_offset),
         spread,
     )
@@ -121,12 +143,16 @@ def estimate_covariance(
     sources: int | None = None,
     *,
     snapshots: float | None = None,
-    method: str = "sml",
+    method: str = "robust",
     azimuth_deg: Sector = None,
     elevation_deg: Sector = None,
     frequency: float | None = None,
     speed: float | None = None,
     calibration: Any = None,
+    array_error: float | None = None,
+    noise_power: ArrayLike | None = None,
+    noise_covariance: ArrayLike | None = None,
+    false_alarm: float = FALSE_ALARM,
     forward_backward: bool = False,
     subarray: int | None = None,
     search: CrossEntropy | None = None,
@@ -148,6 +174,7 @@ def estimate_covariance(
     problem = _posed(
         (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed),
         (seed, forward_backward, subarray, search, history),
+        (array_error, noise_key(noise_power, noise_covariance, array.sensors), false_alarm),
         (constellation, gain, carrier_offset),
         spread,
     )
@@ -159,13 +186,17 @@ def estimate_covariance(
 
 
 def _posed(
-    scene: tuple[Any, ...], tuning: tuple[Any, ...], symbols: tuple[Any, ...], spread: str | None
+    scene: tuple[Any, ...],
+    tuning: tuple[Any, ...],
+    known: tuple[Any, ...],
+    symbols: tuple[Any, ...],
+    spread: str | None,
 ) -> Problem:
-    """`scene` and `tuning` are the arguments of `pose`, and the rest choose a signal model."""
+    """The first three are the arguments of `pose`, and the rest choose a signal model."""
     try:
-        problem = pose(*scene, *tuning)
+        problem = pose(*scene, *tuning, *known)
     except TypeError:  # a list or an array among them cannot be a key of the cache
-        problem = pose.__wrapped__(*scene, *tuning)
+        problem = pose.__wrapped__(*scene, *tuning, *known)
     array, *_, azimuth_deg, elevation_deg, frequency, speed = scene
     constellation, gain, carrier_offset = symbols
     if constellation is not None or gain is not None or carrier_offset is not False:
@@ -209,7 +240,7 @@ def _run(
     else:
         count = problem.sources or 4
         scan = len(problem.chart.grid.neighbours) * sensors * (sensors + 8 * count**2)
-        seconds = method.effort * (3e-6 + 2e-10 * scan) + 1e-10 * sensors**2 * columns
+        seconds = method.effort * (1e-5 + 2e-10 * scan) + 1e-10 * sensors**2 * columns
         parts = in_spans(work, len(blocks), seconds, threads)
     fit = parts[0][1] if len(parts) == 1 else merge(parts, len(blocks))
     return report(fit, batch, problem.method, problem.chart.symmetry)

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.classical.iqml import iqml
-from crossbearing.compiled.jit import Output, PerBlock, merged
+from crossbearing.compiled.jit import Output, PerBlock, kernel
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.random import restart
 from crossbearing.compiled.scratch import Scratch, complexes, integers, real_lanes, reals
-from crossbearing.estimation.angles import ORIGIN
-from crossbearing.estimation.assessment import Fit, assess
+from crossbearing.estimation.fit import Fit
+from crossbearing.estimation.inference.block import infer_at
 from crossbearing.estimation.lines import as_points, refuse_sector, uniform_line
 from crossbearing.estimation.problem import Data, Problem
 from crossbearing.estimation.statistics import Statistics, as_complex
@@ -41,17 +41,18 @@ def run_iqml(problem: Problem, statistics: Statistics, _: Data, sources: int) ->
         turns,
         progress,
     )
-    return assess(problem, statistics, as_points(turns / spacing), progress)
+    return infer_at(problem, statistics, as_points(turns / spacing), progress)
 
 
 def run_ce_ppml(problem: Problem, statistics: Statistics, _: Data, sources: int) -> Fit:
     order, spacing = uniform_line(problem.chart, "ce-ppml")
     blocks = len(statistics.scale)
-    inputs = *statistics, order, problem.snapshots
+    inputs = statistics.covariance, statistics.scale, order, problem.snapshots
     state = _State.blank(problem, blocks, sources, 0)
     _ce_ppml(blocks, *inputs, _plan(problem, spacing), *state)
-    fit = assess(problem, statistics, as_points(state.mean[..., 0]), state.progress)
-    return fit._replace(extras={"history": state.history} if problem.history else {})
+    fit = infer_at(problem, statistics, as_points(state.mean[..., 0]), state.progress)
+    fit.extras.update({"history": state.history} if problem.history else {})
+    return fit
 
 
 def run_ce_ml(problem: Problem, statistics: Statistics, data: Data, sources: int) -> Fit:
@@ -67,11 +68,11 @@ def run_ce_ml(problem: Problem, statistics: Statistics, data: Data, sources: int
     sines, symbols = state.mean[..., 0], np.where(state.probability > 0.5, 1.0, -1.0)
     offsets = spacing * np.arange(sensors, dtype=np.float64)
     variances = noise[:, None] * _known_symbol_bound(offsets, sines, symbols)
-    fit = assess(problem, statistics, as_points(sines), state.progress, variances=variances)
-    symbols = np.take_along_axis(symbols, fit.table[:, ORIGIN, :, None].astype(np.intp), axis=1)
+    fit = infer_at(problem, statistics, as_points(sines), state.progress, variances)
+    symbols = np.take_along_axis(symbols, fit.sources["origin"][..., None], axis=1)
     symbols[statistics.scale == 0] = np.nan
-    extras = {"history": state.history} if problem.history else {}
-    return fit._replace(extras={**extras, "symbols": symbols})
+    fit.extras.update({"history": state.history} if problem.history else {}, symbols=symbols)
+    return fit
 
 
 def _known_symbol_bound(offsets: Floats, sines: Floats, symbols: Floats) -> Floats:
@@ -117,7 +118,7 @@ class _State(NamedTuple):
         )
 
 
-@merged
+@kernel
 def _iterate(
     model: Model, plan: _Plan, mean: Floats, probability: Floats, history: Floats, scratch: Scratch
 ) -> tuple[int, float]:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.chart import Chart
+from crossbearing.estimation.inference.priors import Priors
 from crossbearing.search.cross_entropy import CrossEntropy
 
-NOMINAL_SNAPSHOTS = 1000.0  # sets only the search's tolerances when the true number is unknown
+NOMINAL_SNAPSHOTS = 1000.0  # stands in for the number behind a covariance, where nothing shows it
 
 
 class Modulation(NamedTuple):
@@ -41,7 +42,7 @@ class Problem:
     search: CrossEntropy
     history: bool
     seed: int
-    equal_weights: NDArray[np.float64]  # (1, sensors) of ones
+    priors: Priors
     signals: Modulation | Scattering | None = None
 
 

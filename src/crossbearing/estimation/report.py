@@ -3,41 +3,37 @@
 import numpy as np
 
 from crossbearing.arrays.aliases import Symmetry
-from crossbearing.estimation.angles import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER
-from crossbearing.estimation.assessment import COUNT, EXPLAINED, ITERATIONS, NOISE, STATUS, Fit
+from crossbearing.estimation.fit import BLOCK, Fit
 from crossbearing.estimation.result import Estimate
 from crossbearing.estimation.status import MEANING
 
-_NAMES = tuple(MEANING)
+_NAMES = (*MEANING, "")  # the last is that of ABSENT
+_NAME_TABLE = np.array(_NAMES)
 
 
 def report(fit: Fit, batch: tuple[int, ...], method: str, symmetry: Symmetry) -> Estimate:
     """`batch` is the shape of the caller's leading axes."""
-    fit.table.setflags(write=False)
+    sources = fit.sources.reshape(batch + fit.sources.shape[1:])
+    sources.setflags(write=False)
     extras = {name: values.reshape(batch + values.shape[1:]) for name, values in fit.extras.items()}
     if batch:
-        table = np.moveaxis(fit.table, 1, 0).reshape(fit.table.shape[1], *batch, fit.table.shape[2])
-        summary = fit.summary.T.reshape(-1, *batch)
-        count, iterations, codes = summary[[COUNT, ITERATIONS, STATUS]].astype(np.int64)
-        status = np.array(_NAMES)[codes]
+        blocks = fit.blocks.reshape(batch)
+        count, iterations, code, noise, explained, error = (blocks[name] for name in BLOCK.fields)
     else:
-        table, summary = fit.table[0], fit.summary.tolist()[0]
-        count, iterations, status = (
-            int(summary[COUNT]),
-            int(summary[ITERATIONS]),
-            _NAMES[int(summary[STATUS])],
-        )
+        count, iterations, code, noise, explained, error = fit.blocks.item()
     return Estimate(
-        table[AZIMUTH],
-        table[ELEVATION],
-        table[AZIMUTH_STD],
-        table[ELEVATION_STD],
-        table[POWER],
+        sources["azimuth_deg"],
+        sources["elevation_deg"],
+        sources["azimuth_std_deg"],
+        sources["elevation_std_deg"],
+        sources["power"],
+        _NAME_TABLE[sources["status"]],
         count,
         iterations,
-        summary[NOISE],
-        summary[EXPLAINED],
-        status,
+        noise,
+        explained,
+        error,
+        _NAME_TABLE[code] if batch else _NAMES[code],
         method,
         symmetry,
         **extras,

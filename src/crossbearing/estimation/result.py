@@ -28,17 +28,23 @@ class Estimate:
         Standard errors: 0 for an angle that was fixed, NaN if the snapshot count is unknown.
     power : ndarray
         Of each source at one sensor, in the data's units squared.
+    source_status : ndarray
+        The status of each source by itself, so that a doubtful one leaves the others "ok". It is
+        empty where NaN pads.
     count, iterations : int or ndarray
-        One a block, like the next three.
+        One a block, like the next four.
     noise_power : float or ndarray
         At one sensor.
     explained : float or ndarray
         The share of the power that lies in the fitted directions.
+    array_error : float or ndarray
+        The relative error of a sensor's response, root mean square, as it was given or as the block
+        shows it. NaN where no source stands clear enough of the noise to show it.
     status : str or ndarray
         "ok", or the reason for doubt: a key of `crossbearing.estimation.status.MEANING`.
     method : str
     sensor_noise : ndarray or None
-        ``(..., sensors)`` noise powers, infinite for a dead sensor, where they were found to
+        ``(..., sensors)`` noise powers, infinite for a faulty sensor, where they were found to
         differ; NaN for the other blocks of such a batch.
     history : ndarray or None
         ``(..., iterations, 1 + 2 sources)``: the elite score γ, then the means and then the
@@ -58,10 +64,12 @@ class Estimate:
     azimuth_std_deg: Floats
     elevation_std_deg: Floats
     power: Floats
+    source_status: NDArray[np.str_]
     count: Any
     iterations: Any
     noise_power: Any
     explained: Any
+    array_error: Any
     status: Any
     method: str
     symmetry: Symmetry | None = None
@@ -72,16 +80,26 @@ class Estimate:
     carrier_offset: Floats | None = None
     spread_deg: Floats | None = None
     spread_std_deg: Floats | None = None
+    rivals_deg: Floats | None = None  # (..., sources, rivals, 2), which join the aliases
 
     @functools.cached_property
     def _aliases(self) -> Floats:
         if self.symmetry is None:
             return np.empty((2, *self.azimuth_deg.shape, 0))
-        return others(self.symmetry, self.azimuth_deg, self.elevation_deg)
+        exact = others(self.symmetry, self.azimuth_deg, self.elevation_deg)
+        if self.rivals_deg is None:
+            return exact
+        rivals = np.moveaxis(self.rivals_deg, -1, 0)
+        images = others(self.symmetry, rivals[0], rivals[1])
+        images = images.reshape(*rivals.shape[:-1], images.shape[-2] * images.shape[-1])
+        listed = np.concatenate([exact, rivals, images], axis=-1)
+        order = np.argsort(np.isnan(listed), axis=-1, kind="stable")
+        longest = np.isfinite(listed).sum(axis=-1).max(initial=0)
+        return np.take_along_axis(listed, order, axis=-1)[..., :longest]
 
     @property
     def alias_azimuth_deg(self) -> Floats:
-        """``(..., sources, aliases)``: other directions in the sector that fit identically."""
+        """``(..., sources, aliases)``: other directions in the sector that the data allow."""
         return self._aliases[0]
 
     @property
@@ -114,9 +132,9 @@ class Estimate:
         if self.count == 0:
             return verdict
         plural = "s" * (self.count > 1)
-        lines = [
-            f"{self.count} source{plural}, {self.explained:.0%} of the power explained, {verdict}"
-        ]
+        error = f"array error {self.array_error:.2g}, " if self.array_error >= 0 else ""
+        explained = f"{self.explained:.0%} of the power explained"
+        lines = [f"{self.count} source{plural}, {explained}, {error}{verdict}"]
         for k in range(self.count):
             cells = [
                 _angle("azimuth", self.azimuth_deg[k], self.azimuth_std_deg[k]),
@@ -129,6 +147,8 @@ class Estimate:
                 cells.append(f"phase {np.angle(self.gain[k], deg=True):.1f}°")
             if self.carrier_offset is not None:
                 cells.append(f"offset {self.carrier_offset[k]:.3g}")
+            if self.source_status[k] != self.status:
+                cells.append(str(self.source_status[k]))
             images = [f"({az:.2f}°, {el:.2f}°)" for az, el in self._aliases[:, k].T if az == az]
             if images:
                 cells.append(f"fits equally: {' '.join(images[:3])}{' ...' * (len(images) > 3)}")

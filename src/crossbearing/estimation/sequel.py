@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crossbearing.arrays.aliases import Symmetry
 from crossbearing.arrays.chart import Chart
-from crossbearing.arrays.region import LINE, Region
-from crossbearing.estimation.angles import ORIGIN, POWER
-from crossbearing.estimation.assessment import NOISE, STATUS, Fit, assess
-from crossbearing.estimation.batches import merge
+from crossbearing.arrays.region import LINE, Manifold, Region, put
+from crossbearing.compiled.intrinsics import lane
+from crossbearing.compiled.jit import PerBlock
+from crossbearing.compiled.scratch import Scratch, real_lanes
+from crossbearing.estimation.angles import arrange, describe_errors
+from crossbearing.estimation.fit import BLOCK, Fit, Records, merge, no_sources
 from crossbearing.estimation.problem import Problem
 from crossbearing.estimation.statistics import Statistics
-from crossbearing.estimation.status import OK
+from crossbearing.estimation.status import INVALID, NO_SOURCE, OK, UNRESOLVED
+from crossbearing.likelihoods.plane_waves import cost
+from crossbearing.likelihoods.subspace import decompose, misfit, new_subspace, observe_white
 from crossbearing.search.attempts import Record
 
 Floats = NDArray[np.float64]
@@ -21,14 +26,24 @@ Floats = NDArray[np.float64]
 _GRID_CHUNK = 2048  # points at a time, to bound the memory
 
 
-def on_usable_blocks(
-    problem: Problem, statistics: Statistics, sources: int, run: Callable[[Any], Fit]
-) -> Fit:
+def without_sources(statistics: Statistics, places: int = 0) -> Fit:
+    """Blocks that hold nothing but noise, or no usable data."""
+    blocks, usable = np.zeros(len(statistics.scale), BLOCK), statistics.scale > 0
+    blocks["status"], blocks["array_error"] = np.where(usable, NO_SOURCE, INVALID), np.nan
+    blocks["noise_power"], blocks["explained"] = np.where(
+        usable, [statistics.scale, 0 * usable], np.nan
+    )
+    return Fit(
+        np.full((len(blocks), places, 3), np.nan), no_sources(len(blocks), places), blocks, {}
+    )
+
+
+def on_usable_blocks(statistics: Statistics, sources: int, run: Callable[[Any], Fit]) -> Fit:
     """``run(rows)`` on the blocks that hold data. The others are described as invalid."""
     usable = statistics.scale > 0
     if usable.all():
         return run(slice(None))
-    parts = [(slice(None), assess(problem, statistics, np.full((len(usable), sources, 3), np.nan)))]
+    parts = [(slice(None), without_sources(statistics, sources))]
     return merge([*parts, (usable, run(usable))] if usable.any() else parts, len(usable))
 
 
@@ -38,12 +53,12 @@ def ensure_field(fit: Fit, name: str, dtype: type = float, *each: int) -> None:
         fit.extras[name] = np.full((*fit.points.shape[:2], *each), np.nan, dtype)
 
 
-def sensor_weights(plain: Fit) -> Floats:
+def sensor_weights(plain: Fit, sensors: int) -> Floats:
     """``(blocks, sensors)``: 1 but where the default estimator found dead or noisy sensors."""
     noise = plain.extras.get("sensor_noise")
     if noise is None:
-        return np.ones(plain.sensor_noise.shape)
-    return np.nan_to_num(np.sqrt(plain.summary[:, NOISE, None] / noise), nan=1.0)
+        return np.ones((len(plain.blocks), sensors))
+    return np.nan_to_num(np.sqrt(plain.blocks["noise_power"][:, None] / noise), nan=1.0)
 
 
 def weighted(statistics: Statistics, weights: Floats) -> Statistics:
@@ -54,9 +69,9 @@ def weighted(statistics: Statistics, weights: Floats) -> Statistics:
 
 def starting_powers(plain: Fit, statistics: Statistics) -> tuple[Floats, Floats]:
     """The default fit's source and noise powers, relative to the data's, within what can be."""
-    noise = plain.summary[:, NOISE] / statistics.scale
-    faintest = 0.1 * noise[:, None] / plain.sensor_noise.shape[1]
-    return (plain.table[:, POWER] / statistics.scale[:, None]).clip(faintest, 1.0), noise
+    noise = plain.blocks["noise_power"] / statistics.scale
+    faintest = 0.1 * noise[:, None] / statistics.covariance.shape[1]
+    return (plain.sources["power"] / statistics.scale[:, None]).clip(faintest, 1.0), noise
 
 
 def turned(region: Region, points: Floats, distance: Any) -> Floats:
@@ -87,18 +102,70 @@ def highest(chart: Chart, values: Floats, count: int) -> NDArray[np.intp]:
     return np.argsort(-values * is_peak, axis=-1, kind="stable")[..., :count]
 
 
-def assess_record(
-    problem: Problem, statistics: Statistics, record: Record, weights: Floats, variances: Floats
+def describe_record(
+    chart: Chart, record: Record, variances: Floats
 ) -> tuple[Fit, tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    """`assess` with the model's own angle `variances`, and the index that sorts to match."""
-    variances = np.ascontiguousarray(variances).reshape(len(weights), -1)
-    fit = assess(problem, statistics, record.points.copy(), record.steps, weights, variances)
-    return fit, (np.arange(len(weights))[:, None], fit.table[:, ORIGIN].astype(np.intp))
+    """A model's directions with their `variances`, and the index that sorts as they now are."""
+    blocks, count, _ = record.points.shape
+    fit = Fit(record.points.copy(), no_sources(blocks, count), np.zeros(blocks, BLOCK), {})
+    _arrange(blocks, chart.symmetry, fit.points, fit.sources)
+    order = np.arange(blocks)[:, None], fit.sources["origin"]
+    variances = np.ascontiguousarray(variances[order]).reshape(blocks, -1)
+    describe_errors(blocks, chart.symmetry, chart.region, fit.points, variances, fit.sources)
+    fit.blocks["count"], fit.blocks["iterations"] = count, record.steps
+    fit.blocks["array_error"] = np.nan
+    return fit, order
+
+
+@PerBlock
+def _arrange(block: int, _: Scratch, symmetry: Symmetry, points: Floats, sources: Records) -> None:
+    arrange(symmetry, points[block], sources[block])
+
+
+def unresolved(fit: Fit) -> NDArray[np.bool_]:
+    return np.any(fit.sources["status"] == UNRESOLVED, axis=1)
+
+
+def plane_wave_fit(
+    problem: Problem, statistics: Statistics, weights: Floats, points: Floats
+) -> tuple[Floats, Floats]:
+    """The exact Gaussian-signal cost of `points`, and their dispersion, for weighted statistics.
+
+    The dispersion is about 1 when all that they leave is white noise.
+    """
+    costs, dispersions = np.empty((2, len(points)))
+    data = statistics.covariance, weights, problem.snapshots
+    _plane_wave_fit(
+        len(points), problem.chart.manifold, *data, np.ascontiguousarray(points), costs, dispersions
+    )
+    return costs, dispersions
+
+
+@PerBlock
+def _plane_wave_fit(
+    block: int,
+    scratch: Scratch,
+    manifold: Manifold,
+    covariances: NDArray[np.complex128],
+    weights: Floats,
+    snapshots: float,
+    points: Floats,
+    costs: Floats,
+    dispersions: Floats,
+) -> None:
+    seen = observe_white(manifold, covariances[block], weights[block], snapshots, scratch)
+    sources, scratch = real_lanes(scratch, points[block].shape)
+    span, scratch = new_subspace(scratch, len(sources), len(seen.weights))
+    put(points[block], sources)
+    decompose(seen, sources, span, scratch)
+    spare = seen.sensors - len(sources)
+    costs[block] = lane(cost(seen, True, span.values)[0], 0)
+    dispersions[block] = lane(misfit(seen, span), 0) * snapshots / max(spare * spare - 1.0, 1.0)
 
 
 def set_noise(fit: Fit, noise: Floats, weights: Floats) -> None:
     """Report a model's own noise power, which is that at a sensor of weight 1."""
-    fit.summary[:, NOISE] = noise
+    fit.blocks["noise_power"] = noise
     uneven = (weights != 1).any(axis=1, keepdims=True)
     if uneven.any():
         with np.errstate(divide="ignore"):
@@ -106,7 +173,8 @@ def set_noise(fit: Fit, noise: Floats, weights: Floats) -> None:
 
 
 def set_status(fit: Fit, verdicts: dict[int, NDArray[np.bool_]]) -> None:
-    """Give each block the first status whose verdict holds for it."""
-    fit.summary[:, STATUS] = OK
+    """Give each block, and its sources, the first status whose verdict holds for it."""
+    fit.blocks["status"] = OK
     for code, holds in reversed(verdicts.items()):
-        fit.summary[holds, STATUS] = code
+        fit.blocks["status"][holds] = code
+    fit.sources["status"] = fit.blocks["status"][:, None]

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from crossbearing.arrays.chart import Chart
 
-FALSE_SOURCE = 0.004  # chance that noise passes for one more source
-FALSE_IMBALANCE = 1e-5  # chance that equal noise powers pass for unequal
+FALSE_ALARM = 0.004  # the chance that noise passes for one more source, unless the user gives it
 
 
 class Thresholds(NamedTuple):
@@ -16,16 +15,18 @@ class Thresholds(NamedTuple):
 
     all_sources: float  # over no source
     last_source: float  # over one source fewer
-    imbalance: float  # of a noise power for each sensor over one for all
 
 
 @functools.lru_cache(maxsize=1024)
-def thresholds(chart: Chart, snapshots: float, sources: int) -> Thresholds:
+def thresholds(chart: Chart, snapshots: float, sources: int, false_alarm: float) -> Thresholds:
     """Twice a gain at fixed directions is χ² in the parameters added; a search gives more tries.
 
     The tries are the expected upcrossings of such a field (Rice). With few snapshots the noise
-    power is itself uncertain, which Bartlett's factor allows for.
+    power is itself uncertain, which Bartlett's factor allows for. Beyond one source for each
+    snapshot the evidence for a count allows for that, so the last source is spared the factor.
     """
+    if sources == 0:
+        return Thresholds(0.0, 0.0)
     angles, rank = chart.region.angles, min(sources, snapshots)
     plain = snapshots * (chart.sensors - rank)
     inflation = plain / max(plain - rank * (sources - rank) - angles * sources / 2, 0.25)
@@ -35,14 +36,10 @@ def thresholds(chart: Chart, snapshots: float, sources: int) -> Thresholds:
             tries = 1 + chart.cells * (gain / searched / math.pi) ** (angles / 2)
             return _log_tail(freedom, gain) + searched * math.log(tries) - math.lgamma(searched + 1)
 
-        return inflation * _crossing(log_chance, freedom, FALSE_SOURCE)
+        return _crossing(log_chance, freedom, false_alarm)
 
-    spare = chart.sensors - 1
-    imbalance = _crossing(lambda gain: _log_tail(spare, gain), spare, FALSE_IMBALANCE)
-    if sources == 0:
-        return Thresholds(0.0, 0.0, imbalance)
-    last = level(1 + 2 * min(sources - 1, snapshots), 1)
-    return Thresholds(level(rank * (2 * sources - rank), sources), last, imbalance)
+    last = level(1 + 2 * min(sources - 1, snapshots), 1) * (inflation if rank == sources else 1)
+    return Thresholds(inflation * level(rank * (2 * sources - rank), sources), last)
 
 
 def _log_tail(freedom: float, gain: float) -> float:

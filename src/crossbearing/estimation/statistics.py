@@ -11,6 +11,7 @@ from crossbearing.compiled.jit import Output, PerBlock, kernel
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.linalg import cholesky
 from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes
+from crossbearing.estimation.problem import NOMINAL_SNAPSHOTS
 
 Complexes = NDArray[np.complex128]
 
@@ -21,9 +22,10 @@ _SLACK = 1e-4  # of the mean power an entry: lets a covariance pass that was sav
 class Statistics(NamedTuple):
     covariance: Complexes  # (blocks, sensors, sensors), of unit mean power; zero for a bad block
     scale: NDArray[np.float64]  # (blocks,) the mean power; zero for a bad block
+    mean: Complexes  # (blocks, sensors), on the covariance's scale; zero if it is unknown
 
     def take(self, blocks: Any) -> "Statistics":
-        return Statistics(self.covariance[blocks], self.scale[blocks])
+        return Statistics(self.covariance[blocks], self.scale[blocks], self.mean[blocks])
 
 
 @PerBlock
@@ -33,13 +35,15 @@ def _sample_covariance(
     data: NDArray[Any],
     covariances: Output[Complexes],
     scale: Output[NDArray[np.float64]],
+    means: Output[Complexes],
 ) -> None:
-    """R = Y Yᴴ / N, summed in double precision."""
+    """R = Y Yᴴ / N and the mean, summed in double precision."""
     _, sensors, snapshots = data.shape
     covariance = covariances[block]
     tile, scratch = complex_lanes(scratch, (sensors, min(_TILE, (snapshots + WIDTH - 1) // WIDTH)))
     tail, scratch = complexes(scratch, WIDTH)
     for m in range(sensors):
+        means[block, m] = 0.0
         for n in range(m + 1):
             covariance[m, n] = 0.0
     for first in range(0, snapshots, _TILE * WIDTH):
@@ -51,6 +55,10 @@ def _sample_covariance(
                 for i in range(WIDTH):
                     tail[i] = data[block, m, snapshots - spare + i] if i < spare else 0j
                 tile[m, whole] = load(tail, 0)
+            total = splat(0j)
+            for v in range(whole + (spare > 0)):
+                total += tile[m, v]
+            means[block, m] += complex(lane_sum(total.real), lane_sum(total.imag))
         for m in range(sensors):
             for left in range(m // 2 + 1):  # two columns at a time, so that latencies overlap
                 right = m - left
@@ -62,6 +70,8 @@ def _sample_covariance(
                 if right != left:
                     covariance[m, right] += complex(lane_sum(other.real), lane_sum(other.imag))
     scale[block] = _normalise(covariance) / snapshots
+    for m in range(sensors):
+        means[block, m] *= 1.0 / (snapshots * math.sqrt(scale[block]))
 
 
 @PerBlock
@@ -71,6 +81,7 @@ def _given_covariance(
     given: NDArray[Any],
     covariances: Output[Complexes],
     scale: Output[NDArray[np.float64]],
+    means: Output[Complexes],
 ) -> None:
     covariance, sensors = covariances[block], given.shape[1]
     factor, scratch = complexes(scratch, (sensors, sensors))
@@ -87,6 +98,7 @@ def _given_covariance(
     cholesky(factor, 0.0)
     usable = skew < _SLACK * power * sensors**2
     for m in range(sensors):
+        means[block, m] = 0.0
         usable &= factor[m, m].real > 1e-10
     scale[block] = power if usable else 0.0
     for m in range(0 if usable else sensors):
@@ -129,7 +141,11 @@ def of_covariance(covariance: NDArray[Any]) -> Statistics:
 
 def _gather(blockwise: PerBlock, values: NDArray[Any]) -> Statistics:
     blocks, sensors, _ = values.shape
-    found = Statistics(np.empty((blocks, sensors, sensors), np.complex128), np.empty(blocks))
+    found = Statistics(
+        np.empty((blocks, sensors, sensors), np.complex128),
+        np.empty(blocks),
+        np.empty((blocks, sensors), np.complex128),
+    )
     blockwise(blocks, as_complex(values), *found)
     return found
 
@@ -137,4 +153,18 @@ def _gather(blockwise: PerBlock, values: NDArray[Any]) -> Statistics:
 def calibrated(statistics: Statistics, gains: Complexes) -> Statistics:
     """With channel m divided by gains[m]."""
     found = of_covariance(statistics.covariance / np.outer(gains, gains.conj()))
-    return Statistics(found.covariance, found.scale * statistics.scale)
+    size = np.sqrt(np.where(found.scale > 0, found.scale, 1))[:, None]
+    return Statistics(
+        found.covariance, found.scale * statistics.scale, statistics.mean / gains / size
+    )
+
+
+def effective_snapshots(statistics: Statistics, sources: int) -> NDArray[np.float64]:
+    """For covariances of unknown length: the snapshots that would scatter their noise so much.
+
+    The squared relative deviations of m eigenvalues of white noise sum to (m² - 1) / N (John).
+    """
+    values = np.linalg.eigvalsh(statistics.covariance)[:, :-sources].clip(_SLACK**3)
+    scatter = np.sum((values / values.mean(axis=1, keepdims=True) - 1) ** 2, axis=1)
+    freedom = values.shape[1] ** 2 - 1 + 1 / NOMINAL_SNAPSHOTS  # one eigenvalue says nothing
+    return np.maximum(freedom / (scatter + NOMINAL_SNAPSHOTS**-2), sources + 1)

@@ -1,15 +1,30 @@
-"""How far to trust a block's result. Where several apply, the last in this table is given."""
+"""How far to trust a source, or a block. Where several apply, the last in this table is given."""
 
 MEANING = {
     "ok": "the sources stand clear of the noise and of one another",
-    "poor-fit": "much is left that is not noise; check the source count, the geometry, "
-    "the channel order, the calibration and any model of the signals",
-    "weak": "at least one source is no clearer than noise; there may be fewer than were asked for",
+    "ambiguous": "another direction, which is listed, fits nearly as well",
+    "poor-fit": "part of the signal is no plane wave on this array; check the order of the "
+    "channels, the positions and their unit, the frequency, the calibration, and any count, "
+    "noise or signal model that was given",
+    "weak": "at least one source is no clearer than noise or the array's errors could make it",
     "unresolved": "two sources are closer than their errors, or share one peak",
     "noise": "the fit is no better than noise alone would give",
     "no-source": "no source stands out from the noise",
+    "too-many": "there is more signal than can be counted; select a narrower band or a shorter "
+    "block, and check that the channels keep their phases",
     "not-converged": "the iteration limit was reached",
     "invalid": "the block holds NaN or infinity, or nothing but zeros",
 }
 
-OK, POOR_FIT, WEAK, UNRESOLVED, NOISE, NO_SOURCE, NOT_CONVERGED, INVALID = range(len(MEANING))
+(
+    OK,
+    AMBIGUOUS,
+    POOR_FIT,
+    WEAK,
+    UNRESOLVED,
+    NOISE,
+    NO_SOURCE,
+    TOO_MANY,
+    NOT_CONVERGED,
+    INVALID,
+) = range(len(MEANING))

@@ -10,12 +10,17 @@ from crossbearing.arrays.chart import chart, span_of
 from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError, positive_number, whole_number
 from crossbearing.estimation.devices import in_place, is_on_gpu
+from crossbearing.estimation.inference.priors import priors_for
+from crossbearing.estimation.inference.whitening import LOADING
 from crossbearing.estimation.methods import TABLE
 from crossbearing.estimation.problem import NOMINAL_SNAPSHOTS, Problem
+from crossbearing.estimation.significance import FALSE_ALARM
+from crossbearing.estimation.statistics import of_covariance
 from crossbearing.limits import MAX_SOURCES
 from crossbearing.search.cross_entropy import CrossEntropy
 
 _MOST_SAMPLES, _MOST_ITERATIONS = 1_000_000, 100_000
+_MOST_FALSE_ALARMS = 0.2  # the thresholds come from the far tails of their distributions
 
 
 def blocks_of(
@@ -43,6 +48,11 @@ def blocks_of(
 
 
 def _rectangular(values: ArrayLike, name: str) -> NDArray[Any]:
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        raise InputError(
+            f"{name} has masked values, which would be used as they are; leave those snapshots "
+            "out, as numpy.ma.compress_cols does, or fill them with NaN to skip their blocks"
+        )
     try:
         return np.asarray(values)
     except ValueError:
@@ -51,7 +61,9 @@ def _rectangular(values: ArrayLike, name: str) -> NDArray[Any]:
 
 def refuse_real(data: NDArray[Any]) -> None:
     """Real samples fit a direction and its opposite alike. Only at broadside are those the same."""
-    if data.dtype.kind != "c" and (data.max(axis=-2) > data.min(axis=-2)).any():
+    if not isinstance(data, np.ndarray) or data.item(-1).imag or data.imag.any():
+        return
+    if (data.real.max(axis=-2) > data.real.min(axis=-2)).any():
         raise InputError(
             "data are real, so a direction cannot be told from its opposite; pass complex (IQ) "
             "samples, as scipy.signal.hilbert makes, or for sound use estimate_wideband"
@@ -88,12 +100,50 @@ def gains_of(calibration: Any, sensors: int) -> NDArray[np.complex128]:
     return gains.astype(np.complex128)
 
 
+def noise_key(power: Any, covariance: Any, sensors: int) -> float | bytes | None:
+    """What is known of the noise, in a form that a cache can hold: its power, or its covariance."""
+    if covariance is None and (power is None or np.ndim(power) == 0):
+        return None if power is None else positive_number("noise_power", np.asarray(power).item())
+    if covariance is not None and power is not None:
+        raise InputError("noise_covariance holds the noise power too; give only one of them")
+    name = "noise_power" if covariance is None else "noise_covariance"
+    values = _rectangular(power if covariance is None else covariance, name)
+    shape = (sensors,) if covariance is None else (sensors, sensors)
+    if values.shape != shape or values.dtype.kind not in "cfiu":
+        raise InputError(f"{name} must be numbers shaped {shape}, not {values.shape}")
+    return (np.diag(values) if covariance is None else values).astype(np.complex128).tobytes()
+
+
+def _known_noise(
+    key: float | bytes | None, sensors: int
+) -> tuple[float | None, NDArray[Any] | None]:
+    """The noise power, and any covariance scaled to a mean power of 1."""
+    if not isinstance(key, bytes):
+        return key, None
+    found = of_covariance(np.frombuffer(key, np.complex128).reshape(1, sensors, sensors).copy())
+    if found.scale[0] == 0 or np.linalg.eigvalsh(found.covariance[0])[0] < LOADING:
+        raise InputError(
+            "the noise must have a positive power at each sensor, and a covariance that is "
+            "Hermitian and invertible; measure it from at least ten times a block's snapshots"
+        )
+    return float(found.scale[0]), found.covariance[0]
+
+
+def checked_array_error(value: Any) -> float:
+    error = 0.0 if np.isscalar(value) and value == 0 else positive_number("array_error", value)
+    if error > 1:
+        raise InputError(
+            f"array_error is relative, so at most 1, not {error:g}; 1° of phase error is 0.017"
+        )
+    return error
+
+
 @functools.lru_cache(maxsize=64, typed=True)
 def pose(
     array: Array,
     sources: int | None,
     snapshots: float | None,
-    method: str = "sml",
+    method: str = "robust",
     azimuth_deg: Any = None,
     elevation_deg: Any = None,
     frequency: float | None = None,
@@ -103,6 +153,9 @@ def pose(
     subarray: int | None = None,
     search: CrossEntropy | None = None,
     history: bool = False,
+    array_error: float | None = None,
+    noise: float | bytes | None = None,
+    false_alarm: float = FALSE_ALARM,
 ) -> Problem:
     """The checked problem."""
     if not isinstance(method, str) or method not in TABLE:
@@ -125,20 +178,29 @@ def pose(
             "give snapshots, or give sources"
         )
     sector = span_of("azimuth_deg", azimuth_deg), span_of("elevation_deg", elevation_deg)
+    if (false_alarm := positive_number("false_alarm", false_alarm)) > _MOST_FALSE_ALARMS:
+        raise InputError(f"false_alarm must be at most {_MOST_FALSE_ALARMS}, not {false_alarm:g}")
+    laid_out = chart(array.in_wavelengths(frequency, speed), *sector)
+    length = (
+        NOMINAL_SNAPSHOTS
+        if snapshots is None
+        else max(positive_number("snapshots", snapshots), 1.0)
+    )
+    error = None if array_error is None else checked_array_error(array_error)
     return Problem(
-        chart=chart(array.in_wavelengths(frequency, speed), *sector),
+        chart=laid_out,
         method=method,
         sources=sources,
-        snapshots=NOMINAL_SNAPSHOTS
-        if snapshots is None
-        else max(positive_number("snapshots", snapshots), 1.0),
+        snapshots=length,
         snapshots_known=snapshots is not None,
         forward_backward=bool(forward_backward),
         subarray=subarray,
         search=_checked(CrossEntropy() if search is None else search),
         history=bool(history),
         seed=whole_number("seed", seed, 0, 2**63 - 1),
-        equal_weights=np.ones((1, array.sensors)),
+        priors=priors_for(
+            laid_out, length, sources, false_alarm, error, *_known_noise(noise, array.sensors)
+        ),
     )
 
 

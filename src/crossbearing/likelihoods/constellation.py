@@ -24,7 +24,7 @@ from crossbearing.compiled.intrinsics import (
     splat,
     where,
 )
-from crossbearing.compiled.jit import implements, inline, kernel, merged
+from crossbearing.compiled.jit import implements, inline, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.linalg import inner, times_j
 from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
@@ -68,7 +68,7 @@ def _rate(region: Region, parameter: int, value: Lanes) -> Lanes:
     return value if parameter == region.angles else math.tau * times_j(value)
 
 
-@merged
+@kernel
 def _new_pulls(
     model: Symbols, region: Region, candidates: LaneArray, mixture: Mixture, scratch: Scratch
 ) -> tuple[_Pulls, Scratch]:
@@ -90,7 +90,7 @@ def _new_pulls(
     return _Pulls(changes, cross, moments, matched, cross[len(changes)], pull), scratch
 
 
-@merged
+@kernel
 def _match(region: Region, mixture: Mixture, pulls: _Pulls) -> None:
     for k in range(len(mixture.matched)):
         for own in range(freedom(region)):
@@ -101,7 +101,7 @@ def _match(region: Region, mixture: Mixture, pulls: _Pulls) -> None:
                 pulls.matched[p] = conj(_rate(region, own, conj(mixture.matched[k])))
 
 
-@merged
+@kernel
 def _pull(
     model: Symbols, region: Region, mixture: Mixture, seen: Weighed, c: int, pulls: _Pulls
 ) -> Lanes:

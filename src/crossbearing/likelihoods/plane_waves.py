@@ -1,4 +1,4 @@
-"""Point sources with unknown signals in white noise, on any geometry.
+"""Point sources with unknown signals in whitened noise, on any geometry.
 
 With N snapshots, M sensors and D sources, and λ and σ² as in `subspace`, the costs are
 
@@ -27,9 +27,9 @@ from crossbearing.compiled.intrinsics import (
     store,
     where,
 )
-from crossbearing.compiled.jit import implements, kernel, merged
+from crossbearing.compiled.jit import implements, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
-from crossbearing.compiled.linalg import combine, inner, multiply, two_products
+from crossbearing.compiled.linalg import combine, energy, inner, multiply, two_products
 from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes, real_lanes, reals
 from crossbearing.likelihoods import protocol
 from crossbearing.likelihoods.subspace import (
@@ -37,6 +37,7 @@ from crossbearing.likelihoods.subspace import (
     Observation,
     decompose,
     derivatives,
+    mix,
     new_subspace,
     noise_power,
     residual,
@@ -50,37 +51,40 @@ _TOO_NEAR = 1e-5  # share of a grid point's steering energy outside the span of 
 class PlaneWaves(NamedTuple):
     seen: Observation
     stochastic: bool
-    beam: NDArray[np.float64]  # aᴴ R a at each grid point, from `beamform`
+    beam: NDArray[np.float64]  # (2, grid points): aᴴ R a and ‖a‖², from `beamform`
 
 
 @kernel
 def beamform(
     seen: Observation, grid: Grid, shared: Baselines, beam: NDArray[np.float64], scratch: Scratch
 ) -> None:
-    """aᴴ R a at each grid point."""
-    if len(shared.ends) > 0:
+    """aᴴ R a and ‖a‖² at each grid point."""
+    if len(shared.ends) > 0 and len(seen.mixing) == 0:
         _beam_by_baselines(seen, grid, shared, beam, scratch)
     else:
         _beam_by_pairs(seen, grid, beam, scratch)
 
 
-@merged
+@kernel
 def _beam_by_pairs(
     seen: Observation, grid: Grid, beam: NDArray[np.float64], scratch: Scratch
 ) -> None:
-    steering, scratch = complex_lanes(scratch, len(seen.weights))
-    for pack in range(len(beam) // WIDTH):
+    vectors, scratch = complex_lanes(scratch, (1, len(seen.weights)))
+    steering = vectors[0]
+    for pack in range(beam.shape[1] // WIDTH):
         steer(seen.manifold, seen.weights, grid_vector(grid, pack * WIDTH), steering)
+        mix(seen.mixing, 0, vectors, scratch)
         half = splat(0.0)
         for m in range(len(steering)):
             row = 0.5 * seen.covariance[m, m].real * steering[m]
             for n in range(m):
                 row += seen.covariance[m, n] * steering[n]
             half += (conj(steering[m]) * row).real
-        store(beam, pack * WIDTH, 2.0 * half)
+        store(beam[0], pack * WIDTH, 2.0 * half)
+        store(beam[1], pack * WIDTH, energy(steering))
 
 
-@merged
+@kernel
 def _beam_by_baselines(
     seen: Observation, grid: Grid, shared: Baselines, beam: NDArray[np.float64], scratch: Scratch
 ) -> None:
@@ -96,12 +100,13 @@ def _beam_by_baselines(
         for n in range(m + 1):
             share = weights[m] * weights[n] * (0.5 if m == n else 1.0)
             sums[shared.of_pair[m, n]] += share * seen.covariance[m, n]
-    for pack in range(len(beam) // WIDTH):
+    for pack in range(beam.shape[1] // WIDTH):
         steer(seen.manifold, ones, grid_vector(grid, pack * WIDTH), steering)
         half = splat(0.0)
         for b in range(len(ends)):
             half += (conj(steering[ends[b, 0]]) * steering[ends[b, 1]] * sums[b]).real
-        store(beam, pack * WIDTH, 2.0 * half)
+        store(beam[0], pack * WIDTH, 2.0 * half)
+        store(beam[1], pack * WIDTH, splat(seen.steering_energy))
 
 
 @kernel
@@ -175,7 +180,7 @@ def _slope(
     combine(span.leak, W, pull)
     source_matrix(span, factors[0], W)
     source_matrix(span, factors[1], V)
-    derivatives(seen, region, candidates, span, rates, outside, inside)
+    derivatives(seen, region, candidates, span, rates, outside, inside, scratch)
     multiply(seen.covariance, outside, filtered)
     for p in range(count):
         for i in range(sources):
@@ -184,6 +189,7 @@ def _slope(
     for p in range(count):
         for n in range(sources):
             pulled[p, n] = inner(outside[p], pull[n])  # dᴴ g
+    mix(seen.mixing, 1, pull, scratch)  # to meet the second derivatives, which are not mixed
 
     for p in range(count):
         k = p >> (region.angles - 1)
@@ -227,8 +233,10 @@ def _scan(
     decompose(seen, held, span, scratch)
     combine(span.basis, span.rotation, rotated[0])
     combine(span.leak, span.rotation, rotated[1])
+    for side in range(2):  # to meet the grid's steering vectors, which are not mixed
+        mix(seen.mixing, 1, rotated[side], scratch)
     noise = noise_power(seen, span.values)
-    left, spare = residual(seen, span.values), splat(float(seen.sensors - sources))
+    left, spare = residual(seen, span.values), splat(seen.sensors - sources)
     base = splat(0.0)
     for i in range(sources):
         value = maximum(span.values[i], 0.0)
@@ -248,7 +256,7 @@ def _scan(
         if sources > 0:
             steer(seen.manifold, seen.weights, grid_vector(grid, pack * WIDTH), steering)
         for h in range(len(costs)):
-            length, power = splat(seen.steering_energy), load(model.beam, pack * WIDTH)
+            power, length = load(model.beam[0], pack * WIDTH), load(model.beam[1], pack * WIDTH)
             predicted = splat(0.0)
             for i in range(sources):
                 overlap, leak = two_products(probes[h, i], 0, 1, steering)

@@ -31,28 +31,33 @@ from crossbearing.compiled.linalg import (
     subtract,
     times_j,
 )
-from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
+from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes, real_lanes
 
 NOISE_FLOOR = 1e-12  # of the mean power; keeps noise-free data clear of rounding error
 _DEPENDENT = 1e-11  # share of a steering vector's energy outside the span of the others
 
 
 class Observation(NamedTuple):
-    """One block. Sensor m's data and steering are both multiplied by weights[m]."""
+    """One block, whitened. Steering vectors are multiplied by `weights`, and then by any `mixing`.
+
+    What is known beforehand of the noise power counts as further sensors that hear only that noise.
+    """
 
     manifold: Manifold
     covariance: NDArray[np.complex128]
     weights: NDArray[np.float64]
-    sensors: int  # those of nonzero weight
-    power: float  # tr R
-    steering_energy: float  # ‖a‖²
+    mixing: NDArray[np.complex128]  # a matrix and its conjugate transpose, or no matrices
+    sensors: float  # those of nonzero weight, and the further ones
+    power: float  # tr R, and the power of the further sensors
+    further_squares: float  # the sum of their squared powers
+    steering_energy: float  # ‖a‖², before any mixing
     snapshots: float
 
 
 class Subspace(NamedTuple):
     """Q, an orthonormal basis of the span, and U, the eigenvectors of Qᴴ R Q. Vectors are rows."""
 
-    steering: LaneArray  # A
+    steering: LaneArray  # A, before any mixing
     basis: LaneArray  # Q
     leak: LaneArray  # P⊥ R Q
     rotation: LaneArray  # U
@@ -65,14 +70,46 @@ def observe(
     manifold: Manifold,
     covariance: NDArray[np.complex128],
     weights: NDArray[np.float64],
+    mixing: NDArray[np.complex128],
     snapshots: float,
+    further: float,
+    noise: float,
 ) -> Observation:
-    sensors, power, steering_energy = 0, 0.0, 0.0
+    """With that many `further` sensors, each of which hears the power `noise`."""
+    sensors, power, steering_energy = further, further * noise, 0.0
     for m in range(len(weights)):
         sensors += weights[m] > 0.0
         power += covariance[m, m].real
-        steering_energy += weights[m] ** 2
-    return Observation(manifold, covariance, weights, sensors, power, steering_energy, snapshots)
+        steering_energy += weights[m] * weights[m]
+    squares = further * noise * noise
+    return Observation(
+        manifold, covariance, weights, mixing, sensors, power, squares, steering_energy, snapshots
+    )
+
+
+@inline
+def observe_white(
+    manifold: Manifold,
+    covariance: NDArray[np.complex128],
+    weights: NDArray[np.float64],
+    snapshots: float,
+    scratch: Scratch,
+) -> Observation:
+    """For noise of unknown power that the weights alone make white."""
+    return observe(
+        manifold, covariance, weights, complexes(scratch, (0, 0, 0))[0], snapshots, 0.0, 0.0
+    )
+
+
+@kernel
+def mix(mixing: NDArray[np.complex128], side: int, vectors: LaneArray, scratch: Scratch) -> None:
+    """Multiply the `vectors` by an observation's mixing matrix, or on side 1 by its adjoint."""
+    if len(mixing) > 0:
+        products, scratch = complex_lanes(scratch, vectors.shape)
+        multiply(mixing[side], vectors, products)
+        for k in range(len(vectors)):
+            for m in range(vectors.shape[1]):
+                vectors[k, m] = products[k, m]
 
 
 @inline
@@ -99,6 +136,8 @@ def decompose(seen: Observation, candidates: LaneArray, span: Subspace, scratch:
         steer(seen.manifold, seen.weights, vector(candidates[k]), steering[k])
         for m in range(sensors):
             basis[k, m] = steering[k, m]
+    mix(seen.mixing, 0, basis, scratch)
+    for k in range(sources):
         for i in range(sources):
             triangle[k, i] = splat(1.0 + 0j if i == k else 0j)
         for i in range(k):
@@ -139,7 +178,7 @@ def noise_power(seen: Observation, values: LaneArray) -> Lanes:
     outside = residual(seen, values)
     noise = outside / (seen.sensors - len(values))
     for _ in range(len(values)):
-        total, count = outside, splat(float(seen.sensors - len(values)))
+        total, count = outside, splat(seen.sensors - len(values))
         for i in range(len(values)):
             total += where(values[i] < noise, maximum(values[i], 0.0), 0.0)
             count += where(values[i] < noise, 1.0, 0.0)
@@ -169,6 +208,7 @@ def derivatives(
     rates: LaneArray,
     outside: LaneArray,
     inside: LaneArray,
+    scratch: Scratch,
 ) -> None:
     """For d, a steering vector's derivative in each angle: its phase `rates`, P⊥ d and Qᴴ d."""
     for k in range(len(candidates)):
@@ -178,17 +218,17 @@ def derivatives(
             for m in range(outside.shape[1]):
                 rates[p, m] = math.tau * phase(seen.manifold, m, along)
                 outside[p, m] = rates[p, m] * times_j(span.steering[k, m])
-            for i in range(len(candidates)):
-                inside[p, i] = inner(span.basis[i], outside[p])
+    mix(seen.mixing, 0, outside, scratch)
     for i in range(len(candidates)):
         for p in range(len(outside)):
+            inside[p, i] = inner(span.basis[i], outside[p])
             subtract(outside[p], inside[p, i], span.basis[i])
 
 
 @kernel
 def misfit(seen: Observation, span: Subspace) -> Lanes:
     """How far P⊥ R P⊥ is from white: the sum of its eigenvalues' squared relative deviations."""
-    total = 0.0
+    total = seen.further_squares
     for m in range(len(seen.covariance)):
         for n in range(len(seen.covariance)):
             total += seen.covariance[m, n].real ** 2 + seen.covariance[m, n].imag ** 2

@@ -22,7 +22,7 @@ from crossbearing.compiled.intrinsics import (
     splat,
     where,
 )
-from crossbearing.compiled.jit import inline, kernel, merged
+from crossbearing.compiled.jit import inline, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.linalg import energy, inner
 from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
@@ -104,7 +104,7 @@ def over_snapshots(mixture: Mixture, sums: Lanes) -> Lanes:
     return sums if mixture.stride == 1 else splat(lane_sum(sums))
 
 
-@merged
+@kernel
 def _measure(blocks: Blocks, mixture: Mixture) -> None:
     """Set the distances. They grow as a tree, one source a level, so each takes three products."""
     points, combinations = blocks.points, blocks.combinations

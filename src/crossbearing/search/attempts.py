@@ -89,7 +89,7 @@ def improve(
             costs[v] = minimum(ranked, math.inf)
 
     _choose(samples, costs, chosen)
-    found, steps = refine(model, region, chosen, record.costs[block], _HOPE, scratch)
+    found, steps = refine(model, region, chosen, record.costs[block], _HOPE, 0.0, scratch)
     record.steps[block] += rounds + steps
     lowest = lane_min(found)
     if not lowest < record.costs[block] - SAME_COST:

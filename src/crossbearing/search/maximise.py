@@ -2,37 +2,36 @@
 
 1. The first starts add one source at a time, each by a scan of the grid.
 2. Relocation: each source of the best optimum, and of its close rivals, is moved to the best other
-   places that a scan finds with the rest held.
+   places that a scan finds with the rest held. Where sidelobes are so high that the grid cannot
+   rank them, all are tried that could hide a better optimum between its points.
 3. Restarts: the cross-entropy loop samples around the best optimum or over the whole region, and
    its elite are the starts. `Effort` says how many; they stop once they keep finding the same.
 """
 
-import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.chart import Chart
-from crossbearing.arrays.grid import Grid
-from crossbearing.arrays.region import Region, get, put
-from crossbearing.compiled.intrinsics import lane
-from crossbearing.compiled.jit import kernel, merged
-from crossbearing.compiled.lanes import WIDTH, LaneArray
+from crossbearing.arrays.grid import REACH, Grid
+from crossbearing.arrays.region import Region, freedom, get, move, put
+from crossbearing.compiled.intrinsics import any_lane, lane, lane_index, maximum, splat, where
+from crossbearing.compiled.jit import kernel
+from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.random import Stream, restart
 from crossbearing.compiled.scratch import Scratch, integers, real_lanes, reals
-from crossbearing.likelihoods.protocol import Model, unexplained
+from crossbearing.likelihoods.protocol import Model, score, unexplained
 from crossbearing.search.cross_entropy import CrossEntropy, cross_entropy, order_statistic
 from crossbearing.search.families import Wrapped, spread_around
 from crossbearing.search.newton import SAME_COST, refine
 from crossbearing.search.pool import admit, first_unexplored, new_pool
-from crossbearing.search.relocation import add_source, copy_lane, leave_one_out
+from crossbearing.search.relocation import add_source, copy_lane, copy_lanes, leave_one_out
 
 Floats = NDArray[np.float64]
 
 _BREADTH = 2  # partial solutions kept while the first starts are built
-_HOPE, _RESTART_HOPE = 8.0, 50.0  # see `refine`
+HOPE, _RESTART_HOPE = 8.0, 50.0  # see `refine`
 _RIVALS, _RIVAL_NATS = 2, 8.0  # runners-up worth relocating, and how far behind they may be
 _CLEAR_NATS = 15.0
 _DOUBT = 3.0  # standard deviations of `unexplained`
@@ -48,45 +47,53 @@ class Effort(NamedTuple):
     restarts_in_doubt: int = 4  # when the best optimum leaves something unexplained
     confirmations: int = 12  # stop sooner, once this many independent starts have ended there
     restarts_when_clear: int = 0  # when there is no doubt, and no rival comes near
-    hope: float = _HOPE  # for relocated sources
+    hope: float = HOPE  # for relocated sources
+    sidelobes: bool = False  # try every valley that the grid cannot rule out
+    enough: float = -math.inf  # a cost so low that the search may stop on reaching it
+    doubtful: float = math.inf  # a cost so high that it leaves something unexplained
 
 
-@functools.lru_cache(maxsize=256)
-def effort_for(chart: Chart, snapshots: float, sources: int) -> Effort:
+@kernel
+def effort_for(
+    cells: float, sensors: int, uniform_line: bool, snapshots: float, sources: int
+) -> Effort:
     """More restarts the more sets of directions there are for each sensor left to contradict them.
 
     A uniform line has low sidelobes, so relocation alone is dependable there, unless there are
     many sources and still fewer snapshots.
     """
-    choices = sources * math.log(1 + chart.cells) - math.lgamma(sources + 1)
-    crowding = min(choices / max(chart.sensors - sources, 1), 3.0)
+    choices = sources * math.log(1 + cells) - math.lgamma(sources + 1.0)
+    crowding = min(choices / max(sensors - sources, 1), 3.0)
     restarts = max(int(math.exp(2 * crowding)) - 6, 0)
-    if chart.uniform_line is None:
-        telling = snapshots > 2 and chart.sensors - sources > 1  # a wrong fit would raise doubt
-        return Effort(
-            restarts,
-            max(restarts, 4),
-            20 + restarts // 2,
-            min(restarts, 3) if telling else restarts,
-        )
-    planned = restarts if sources > max(snapshots, 3) else 0
+    if uniform_line:
+        planned = when_clear = restarts if sources > max(snapshots, 3.0) else 0
+        confirmations, hope = 12, 2.5 if sources <= min(snapshots, 3.0) else HOPE
+    else:
+        telling = snapshots > 2 and sensors - sources > 1  # a wrong fit would raise doubt
+        planned, when_clear = restarts, min(restarts, 3) if telling else restarts
+        confirmations, hope = 20 + restarts // 2, HOPE
+    in_doubt, sidelobes = max(restarts, 4), not uniform_line
     return Effort(
-        planned, max(restarts, 4), 12, planned, 2.5 if sources <= min(snapshots, 3) else _HOPE
+        planned, in_doubt, confirmations, when_clear, hope, sidelobes, -math.inf, math.inf
     )
 
 
-@merged
+@kernel
 def maximise(
     model: Model,
     region: Region,
     grid: Grid,
     effort: Effort,
     seed: int,
-    best: Floats,
+    known: int,
+    optima: LaneArray,
     scratch: Scratch,
 ) -> int:
-    """Put the most likely sources in `best`, (sources, coordinates). Returns the steps taken."""
-    sources, coordinates = best.shape
+    """Put the most likely sources in lane 0 of `optima`, and the runners-up in the other lanes.
+
+    The first `known` sources of lane 0 are where the search starts. Returns the steps taken.
+    """
+    sources, coordinates = optima.shape
     lanes, scratch = real_lanes(scratch, (3, sources, coordinates))
     starts, held, parent = lanes[0], lanes[1], lanes[2]
     others, nothing = held[: sources - 1], held[:0]
@@ -94,23 +101,36 @@ def maximise(
     stream, scratch = integers(scratch, 1)
     restart(stream, seed)
 
-    sets = 1
-    for k in range(sources):
-        _copy(starts[:k], held)
-        sets = min(
-            add_source(model, region, grid, held[:k], sets, nothing, starts, False, scratch),
-            _BREADTH,
+    sets, found, eighth, any_cost = 1, 1, math.inf, splat(math.inf)
+    copy_lanes(optima[:known], starts)
+    for k in range(known, sources):
+        copy_lanes(starts[:k], held)
+        sets = min(found, _BREADTH)
+        found, eighth = add_source(
+            model,
+            region,
+            grid,
+            held[:k],
+            sets,
+            nothing,
+            starts,
+            False,
+            -math.inf,
+            any_cost,
+            scratch,
         )
     get(starts, 0, pool.points[0])
+    eighth = eighth if sources == 1 else math.inf  # relocation sees to the others
 
     steps = restarts = idle = rivals = confirmations = 0
-    relocated, hope, independent, judged, in_doubt = sources, _HOPE, False, False, False
+    relocated, hope, independent, judged, in_doubt = sources, HOPE, False, False, False
     for _ in range(_MOST_ROUNDS):
         record = pool.costs[0]
-        costs, taken = refine(model, region, starts, record, hope, scratch)
+        costs, taken = refine(model, region, starts, record, hope, 0.0, scratch)
         steps += taken
         repeats = admit(pool, region, starts, costs)
-        if sources == 1:  # the scan has seen every valley
+        put(pool.points[0], optima)
+        if pool.costs[0] < effort.enough:
             break
         if pool.costs[0] < record - SAME_COST:
             idle, rivals, confirmations, relocated, judged = 0, 0, 0, sources, False
@@ -118,11 +138,33 @@ def maximise(
             confirmations += repeats
         independent = False
 
+        if effort.sidelobes and eighth < math.inf:
+            beside = _beside(model, region, optima if sources == 1 else held, scratch)
+            if any_lane((beside > eighth) & (lane_index() < sets)):
+                _, eighth = add_source(
+                    model,
+                    region,
+                    grid,
+                    others,
+                    sets,
+                    nothing,
+                    starts,
+                    False,
+                    eighth,
+                    beside,
+                    scratch,
+                )
+                hope = _RESTART_HOPE
+                continue
+        if sources == 1:  # the scan has seen every valley
+            break
+        eighth = math.inf
+
         if relocated >= sources:
             place = first_unexplored(pool)
             if place != 0 and not judged:
-                put(pool.points[0], held)
-                judged, in_doubt = True, lane(unexplained(model, held, scratch), 0) > _DOUBT
+                judged, in_doubt = True, lane(unexplained(model, optima, scratch), 0) > _DOUBT
+                in_doubt |= pool.costs[0] > effort.doubtful
             close = in_doubt or pool.costs[place] < pool.costs[0] + _RIVAL_NATS
             if place == 0 or (place > 0 and rivals < _RIVALS and close):
                 rivals += place > 0
@@ -135,26 +177,72 @@ def maximise(
         if relocated < sources:
             leave_one_out(parent, relocated, held)
             sets = min(WIDTH, sources - relocated)
-            add_source(
-                model, region, grid, others, sets, held[sources - 1 :], starts, False, scratch
+            _, eighth = add_source(
+                model,
+                region,
+                grid,
+                others,
+                sets,
+                held[sources - 1 :],
+                starts,
+                False,
+                -math.inf,
+                any_cost,
+                scratch,
             )
-            relocated, hope = relocated + WIDTH, max(effort.hope, _HOPE * in_doubt)
+            relocated, hope = relocated + WIDTH, max(effort.hope, HOPE * in_doubt)
         elif idle < patience and confirmations < effort.confirmations:
             independent, hope = restarts % 4 > 0, _RESTART_HOPE
             width = 1.0 / region.beam if independent else _NEARBY
             steps += _sample_starts(model, region, pool.points[0], width, stream, starts, scratch)
             for _ in range(sources if independent else 0):  # move each to its best place in turn
-                _copy(starts[1:], held)
-                add_source(model, region, grid, others, WIDTH, nothing, starts, True, scratch)
+                copy_lanes(starts[1:], held)
+                add_source(
+                    model,
+                    region,
+                    grid,
+                    others,
+                    WIDTH,
+                    nothing,
+                    starts,
+                    True,
+                    -math.inf,
+                    any_cost,
+                    scratch,
+                )
             idle, restarts = idle + 1, restarts + 1
         else:
             break
-    put(pool.points[0], held)
-    get(held, 0, best)
+    for place in range(1, WIDTH):
+        for k in range(sources if pool.costs[place] < math.inf else 0):
+            for c in range(coordinates):
+                optima[k, c] = where(lane_index() == place, pool.points[place, k, c], optima[k, c])
     return steps
 
 
-@merged
+@kernel
+def _beside(model: Model, region: Region, optima: LaneArray, scratch: Scratch) -> Lanes:
+    """The most that a grid point can cost, if the last source has as good a place within its reach.
+
+    All peaks have the shape of the beam, so that is the cost at this distance from where it is.
+    """
+    step, scratch = real_lanes(scratch, len(optima) * freedom(region))
+    moved, scratch = real_lanes(scratch, optima.shape)
+    first, reach = len(step) - freedom(region), REACH[region.angles - 1] * region.beam
+    highest = splat(-math.inf)
+    for p in range(len(step)):
+        step[p] = splat(0.0)
+    for way in range(2 * region.angles):
+        turn = math.pi * way / region.angles**2
+        step[first + region.angles - 1] = splat(reach * math.sin(turn))
+        step[first] = splat(reach * math.cos(turn))
+        move(region, optima, step, moved, False)
+        costs = score(model, moved, scratch)
+        highest = maximum(where(costs < math.inf, costs, -math.inf), highest)
+    return highest
+
+
+@kernel
 def _sample_starts(
     model: Model,
     region: Region,
@@ -184,10 +272,3 @@ def _sample_starts(
                 copy_lane(samples[i // WIDTH, k], i % WIDTH, starts[k], filled)
             filled += 1
     return rounds
-
-
-@kernel
-def _copy(source: LaneArray, target: LaneArray) -> None:
-    for k in range(len(source)):
-        for c in range(source.shape[1]):
-            target[k, c] = source[k, c]

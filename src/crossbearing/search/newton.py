@@ -21,7 +21,7 @@ from crossbearing.likelihoods.protocol import Model, slope
 SAME_COST = 0.01  # nats; also how closely a start that is not winning is finished
 _FINISHED = 1e-6  # nats still to gain when the winner stops
 _FLAT_HOPE = 8.0  # on flat ground a step promises little of what lies ahead
-_MOST_STEPS = 60
+MOST_STEPS = 60
 _SMALLEST_STEP = 1e-9  # natural steps
 _PROBE = 1e-7
 
@@ -33,13 +33,15 @@ def refine(
     candidates: LaneArray,
     to_beat: float,
     hope: float,
+    margin: float,
     scratch: Scratch,
 ) -> tuple[Lanes, int]:
     """Move each candidate to the bottom of its valley. Returns their costs and the steps taken.
 
     A lane is abandoned once `hope` times the gain that its next step promises would still leave
-    it behind the best lane or the cost `to_beat`; sooner, where a short step on convex ground makes
-    the promise reliable. With infinite hope, every lane is finished as a winner is.
+    it more than `margin` behind the best lane or the cost `to_beat`; sooner, where a short step on
+    convex ground makes the promise reliable. With infinite hope, every lane is finished as a winner
+    is. Lanes that are still moving after MOST_STEPS are left where they are.
     """
     count = len(candidates) * freedom(region)
     trial, scratch = real_lanes(scratch, candidates.shape)
@@ -51,7 +53,7 @@ def refine(
     cost, radius, length = splat(math.inf), splat(1.0), splat(0.0)
     active = radius > 0.0
     steps = 0
-    for steps in range(1, _MOST_STEPS + 1):
+    for steps in range(1, MOST_STEPS + 1):
         new_cost = slope(
             model, region, trial if steps > 1 else candidates, new_gradient, new_curvature, scratch
         )
@@ -77,7 +79,7 @@ def refine(
         active &= promised > where(winning, _FINISHED, SAME_COST / 4)
         reach = maximum(hope * promised, minimum(_FLAT_HOPE * promised, _FLAT_HOPE))
         reach = where(trusted, minimum((1.0 + 16.0 * length) * promised, reach), reach)
-        keeping_up = winning | (cost - reach < min(leader, to_beat) - SAME_COST)
+        keeping_up = winning | (cost - reach < min(leader, to_beat) + margin - SAME_COST)
         active &= keeping_up & (length > _SMALLEST_STEP) & (cost < math.inf)
         if not any_lane(active):
             break

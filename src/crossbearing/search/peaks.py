@@ -28,7 +28,7 @@ def highest_peaks(
     scan(model, grid, starts[0, :0], costs, scratch)
     for row in range(len(valleys)):
         valleys[row, COST], valleys[row, POINT] = math.inf, 0
-    rank_valleys(grid, costs[0], 0, valleys)
+    rank_valleys(grid, costs[0], -math.inf, math.inf, 0, valleys)
     steps = 0
     for v in range(vectors):
         for i in range(WIDTH):
@@ -36,7 +36,7 @@ def highest_peaks(
             for c in range(3):
                 value = grid.towards[c, int(valleys[row, POINT])]
                 starts[v, 0, c] = where(lane_index() >= i, value, starts[v, 0, c])
-        found, taken = refine(model, region, starts[v], math.inf, math.inf, scratch)
+        found, taken = refine(model, region, starts[v], math.inf, math.inf, 0.0, scratch)
         steps += taken
         for i in range(WIDTH):
             if valleys[v * WIDTH + i, COST] < math.inf:

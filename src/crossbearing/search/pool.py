@@ -21,7 +21,7 @@ from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.scratch import Scratch, integers, reals
 from crossbearing.search.newton import SAME_COST
 
-_SIZE = 4
+_SIZE = WIDTH
 _COINCIDE = 0.3  # beams
 
 

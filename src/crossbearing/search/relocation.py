@@ -9,7 +9,7 @@ from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Region, squared_distance, vector
 from crossbearing.compiled.intrinsics import lane, lane_index, splat, trailing_zeros, where
 from crossbearing.compiled.jit import inline, kernel
-from crossbearing.compiled.lanes import WIDTH, LaneArray
+from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.scratch import Scratch, reals
 from crossbearing.likelihoods.protocol import Model, scan
 
@@ -26,6 +26,14 @@ def copy_lane(source: LaneArray, origin: int, target: LaneArray, destination: in
 
 
 @kernel
+def copy_lanes(source: LaneArray, target: LaneArray) -> None:
+    """Copy all lanes of some sources over the first of `target`."""
+    for k in range(len(source)):
+        for c in range(source.shape[1]):
+            target[k, c] = source[k, c]
+
+
+@kernel
 def leave_one_out(parent: LaneArray, first: int, held: LaneArray) -> None:
     """Lane i of `held` is `parent` with its source first + i swapped into the last place."""
     last = len(parent) - 1
@@ -38,16 +46,17 @@ def leave_one_out(parent: LaneArray, first: int, held: LaneArray) -> None:
 
 
 @kernel
-def rank_valleys(grid: Grid, costs: Floats, label: int, valleys: Floats) -> None:
-    """Merge the local minima of `costs` into `valleys`, which keeps the lowest in rising order."""
+def rank_valleys(
+    grid: Grid, costs: Floats, above: float, below: float, label: int, valleys: Floats
+) -> None:
+    """Merge the local minima between two costs into `valleys`, which keeps the lowest in order."""
     last, points = len(valleys) - 1, len(grid.neighbours)
     for first in range(0, points, 64):
-        dips, ceiling = 0, valleys[last, COST]
+        dips, ceiling = 0, min(valleys[last, COST], below)
         for i in range(min(64, points - first)):  # without branches, which would be unpredictable
             cost, around = costs[first + i], grid.neighbours[first + i]
-            dips |= (
-                (cost < ceiling) & (cost <= costs[around[0]]) & (cost <= costs[around[1]])
-            ) << i
+            lowest = (cost <= costs[around[0]]) & (cost <= costs[around[1]])
+            dips |= (lowest & (cost > above) & (cost < ceiling)) << i
         while dips != 0:
             _rank_valley(grid, costs, first + trailing_zeros(dips), label, valleys)
             dips &= dips - 1
@@ -79,12 +88,16 @@ def add_source(
     vacated: LaneArray,
     extended: LaneArray,
     each: bool,
+    above: float,
+    below: Lanes,
     scratch: Scratch,
-) -> int:
+) -> tuple[int, float]:
     """Fill `extended` with the eight best ways to add a source to the first `sets` lanes of `held`.
 
     With `each`, lane i is the best way for lane i. `vacated` holds a source, or none, whose valley
-    is passed over, and whose further coordinates the new source takes. Returns the ways found.
+    is passed over, and whose further coordinates the new source takes. Only ways count whose
+    cost on the grid is between `above` and their set's lane of `below`. Returns how many were
+    found, and the cost of the eighth.
     """
     costs, scratch = reals(scratch, (sets, grid.towards.shape[1]))
     valleys, scratch = reals(scratch, (WIDTH + sets, 3))
@@ -92,9 +105,11 @@ def add_source(
     for row in range(len(valleys)):
         valleys[row, COST], valleys[row, POINT], valleys[row, SET] = math.inf, 0, 0
     for i in range(sets):
-        rank_valleys(grid, costs[i], i, valleys[i : i + 1] if each else valleys)
+        rank_valleys(
+            grid, costs[i], above, lane(below, i), i, valleys[i : i + 1] if each else valleys
+        )
 
-    found = 0
+    found, eighth = 0, math.inf
     for row in range(len(valleys)):
         point, i = int(valleys[row, POINT]), int(valleys[row, SET])
         if found == WIDTH or (valleys[row, COST] == math.inf and found > 0):
@@ -113,4 +128,5 @@ def add_source(
                 value = lane(vacated[0, c], i)
             extended[len(held), c] = where(onward, value, extended[len(held), c])
         found += 1
-    return found
+        eighth = valleys[row, COST] if found == WIDTH else eighth
+    return found, eighth

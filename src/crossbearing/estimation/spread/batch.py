@@ -10,9 +10,8 @@ from crossbearing.arrays.region import Region
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch
 from crossbearing.estimation import sequel
-from crossbearing.estimation.counting import count_and_search
+from crossbearing.estimation.inference.block import infer
 from crossbearing.estimation.problem import Problem, Scattering
-from crossbearing.estimation.sensors import robust_search
 from crossbearing.estimation.statistics import Statistics
 from crossbearing.likelihoods.rays import rays_for
 from crossbearing.likelihoods.spread import STRONGEST, Blocks, Scattered, with_spread
@@ -25,6 +24,7 @@ Integers = NDArray[np.int64]
 class Batch(NamedTuple):
     problem: Problem
     signals: Scattering
+    unweighted: Statistics
     statistics: Statistics  # weighted
     blocks: Blocks
     floor: Floats  # the mean of each block's smaller eigenvalues
@@ -52,11 +52,8 @@ def prepare(problem: Problem, statistics: Statistics) -> Batch:
     assert isinstance(signals, Scattering)
     manifold, sensors = signals.chart.manifold, signals.chart.sensors
     rays = rays_for(signals.shape, manifold)
-    weights = sequel.sensor_weights(robust_search(problem, statistics, problem.sources or 1))
-    # A few plane waves leave much of a spread source over, and unevenly. Enough of them do not.
-    uneven = (weights != 1).any(axis=1)
-    if uneven.any():
-        weights[uneven] = sequel.sensor_weights(count_and_search(problem, statistics.take(uneven)))
+    weights = sequel.sensor_weights(infer(problem, statistics, problem.sources or 1), sensors)
+    unweighted = statistics
     statistics = sequel.weighted(statistics, weights)
     values = np.linalg.eigvalsh(statistics.covariance)
     loading = 1 / STRONGEST - np.minimum(values[:, :1], 0)
@@ -70,7 +67,7 @@ def prepare(problem: Problem, statistics: Statistics) -> Batch:
         statistics.covariance + loading[..., None] * np.eye(sensors),
     )
     floor = (values + loading)[:, : sensors // 2].mean(axis=1)
-    return Batch(problem, signals, statistics, blocks, floor)
+    return Batch(problem, signals, unweighted, statistics, blocks, floor)
 
 
 @PerBlock

@@ -1,15 +1,12 @@
 """What is reported about scattered sources: spreads, powers, errors and a status."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.region import LINE
 from crossbearing.bounds.spread import Evaluation, evaluate
 from crossbearing.estimation import sequel, status
-from crossbearing.estimation.angles import POWER
-from crossbearing.estimation.assessment import EXPLAINED, STATUS, Fit
+from crossbearing.estimation.fit import Fit
 from crossbearing.estimation.spread.batch import Batch
 from crossbearing.likelihoods.spread import STRENGTH, beams_of
 from crossbearing.search.attempts import Record
@@ -32,7 +29,7 @@ def describe(
     """`doubt` is from `rivals.with_doubt`. The last two say what noise alone could have given:
     the last source, and the whole fit.
     """
-    problem = replace(batch.problem, chart=batch.signals.chart)
+    problem = batch.problem
     statistics, weights = batch.statistics.take(rows), batch.blocks.weights[rows]
     record = Record(record.points[rows], record.costs[rows], record.steps[rows])
     model = evaluate(batch.blocks, rows, record.points)
@@ -48,22 +45,23 @@ def describe(
     spread = batch.region.beam * beams_of(record.points)
     square = model.square_deviation * np.sqrt(inflation)[:, None]
     error = np.hypot(square / np.maximum(2 * spread, np.sqrt(np.minimum(square, 1.0))), doubt[1])
-    fit, order = sequel.assess_record(problem, statistics, record, weights, variances)
+    fit, order = sequel.describe_record(batch.signals.chart, record, variances)
     fit.extras["spread_deg"] = np.degrees(spread[order])
     fit.extras["spread_std_deg"] = np.degrees(error[order])
     if not problem.snapshots_known:
         fit.extras["spread_std_deg"][:] = np.nan
+        fit.sources["azimuth_std_deg"] = fit.sources["elevation_std_deg"] = np.nan
 
     strength = np.exp(fit.points[..., STRENGTH])
-    fit.table[:, POWER] = strength * (model.noise * statistics.scale)[:, None]
+    fit.sources["power"] = strength * (model.noise * statistics.scale)[:, None]
     signal = strength.sum(axis=1) * np.sum(weights**2, axis=1)
-    fit.summary[:, EXPLAINED] = signal / (signal + np.count_nonzero(weights, axis=1))
+    fit.blocks["explained"] = signal / (signal + np.count_nonzero(weights, axis=1))
     sequel.set_noise(fit, model.noise * statistics.scale, weights)
 
     ambiguous |= np.isinf(model.square_deviation).any(axis=1) & (strength.shape[1] > 1)
     verdicts = {
         status.NOISE: noise & problem.snapshots_known,
-        status.UNRESOLVED: (fit.summary[:, STATUS] == status.UNRESOLVED) | (ambiguous & ~weak),
+        status.UNRESOLVED: sequel.unresolved(fit) | (ambiguous & ~weak),
         status.WEAK: weak & problem.snapshots_known,
         status.POOR_FIT: poor,
     }

@@ -8,11 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.estimation import sequel
-from crossbearing.estimation.assessment import Fit, assess
-from crossbearing.estimation.batches import merge
-from crossbearing.estimation.counting import most_sources
+from crossbearing.estimation.fit import Fit, merge
 from crossbearing.estimation.problem import Data, Problem
-from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.spread.batch import Batch, prepare
 from crossbearing.estimation.spread.describing import describe
 from crossbearing.estimation.spread.excuses import is_needed
@@ -29,7 +26,7 @@ _FOR_THE_SPREAD = 1.0  # nats that noise gains from a source's spread, beyond a 
 
 def run_spread(problem: Problem, statistics: Statistics, _: Data, sources: int | None) -> Fit:
     fit = sequel.on_usable_blocks(
-        problem, statistics, sources or 0, lambda at: _fit(prepare(problem, statistics.take(at)))
+        statistics, sources or 0, lambda at: _fit(prepare(problem, statistics.take(at)))
     )
     sequel.ensure_field(fit, "spread_deg")
     sequel.ensure_field(fit, "spread_std_deg")
@@ -43,11 +40,11 @@ def _fit(batch: Batch) -> Fit:
     live, power = np.count_nonzero(weights, axis=1), np.einsum("bmm->b", statistics.covariance).real
     fewer = new_record(len(rows), 0, batch.region)
     fewer.costs[:] = without = problem.snapshots * live * np.log(power / live)
-    needed = thresholds(problem.chart, problem.snapshots, 1).last_source + _FOR_THE_SPREAD
+    needed = problem.priors.needed[1, 1] + _FOR_THE_SPREAD
     parts = []
     if problem.sources is None:
-        parts.append((everything, assess(problem, statistics, fewer.points, None, weights)))
-    for sources in range(1, (problem.sources or most_sources(problem)) + 1):
+        parts.append((everything, sequel.without_sources(statistics)))
+    for sources in range(1, (problem.sources or problem.priors.most) + 1):
         record = _one_more(batch, rows, fewer)
         if problem.sources is None:
             rows = rows[fewer.costs[rows] - record.costs[rows] >= needed]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from crossbearing.bounds.spread import evaluate
 from crossbearing.estimation import sequel
-from crossbearing.estimation.maximum_likelihood import search
+from crossbearing.estimation.inference.block import STOCHASTIC, infer
 from crossbearing.estimation.spread.batch import Batch
 from crossbearing.likelihoods.spread import STRENGTH, WIDENING, beams_of, widening
 
@@ -19,9 +19,9 @@ _PEAKS = 3  # places tried for a new source, each as a point and one beam wide
 
 
 def from_plane_waves(batch: Batch, rows: Integers, sources: int) -> Floats:
-    """The default estimator's sources, at several spreads."""
-    statistics = batch.statistics.take(rows)
-    plain = search(batch.problem, statistics, sources, batch.blocks.weights[rows])
+    """The likeliest plane waves, at several spreads."""
+    statistics = batch.unweighted.take(rows)
+    plain = infer(batch.problem, statistics, sources, STOCHASTIC)
     powers, noise = sequel.starting_powers(plain, statistics)
     noise = batch.floor[rows].clip(0.01 * noise, noise)  # it took the spread for noise
     starts = np.empty((len(rows), len(_FIRST_WIDENINGS), sources, WIDENING + 1))

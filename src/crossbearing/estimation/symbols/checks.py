@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.estimation.problem import Problem
-from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.symbols.carriers import responses
 from crossbearing.estimation.symbols.state import QUIETEST, Search
 from crossbearing.likelihoods.symbols import AMPLITUDE
@@ -67,7 +66,7 @@ def faint(search: Search, rows: Integers, times: float = _STRAY) -> Truths:
 def evidence(problem: Problem, clarity: Floats) -> Floats:
     """What a lone Gaussian source with this SNR in its beam gains, over what noise can."""
     gain = problem.snapshots * (clarity - np.log1p(clarity))
-    return gain / thresholds(problem.chart, problem.snapshots, 1).last_source
+    return gain / problem.priors.needed[1, 1]
 
 
 def clear(search: Search, rows: Integers) -> Truths:

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.estimation import sequel, status
-from crossbearing.estimation.angles import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER
-from crossbearing.estimation.assessment import COST, DISPERSION, EXPLAINED, STATUS, Fit
+from crossbearing.estimation.fit import Fit, Records
 from crossbearing.estimation.problem import Modulation
 from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.statistics import Statistics
@@ -22,7 +21,7 @@ _FOR_THE_PHASE = 1.5  # nats that noise gains from a source's phase
 
 
 def full_cost(search: Search) -> Floats:
-    """With the noise power's part, as the default estimator's COST counts it."""
+    """With the noise power's part, as the Gaussian-signal cost counts it."""
     samples = search.blocks.length * np.count_nonzero(search.blocks.weights, axis=1)
     return search.record.costs + samples * (np.log(search.blocks.noise) - 1)
 
@@ -38,10 +37,12 @@ def describe(search: Search, statistics: Statistics, plain: Fit, with_free_gains
     caution = samples / np.maximum(samples - fitted - 1, 0.25)
     # What is left of a wrong model, such as the array's, does not average away as noise does.
     chance = 5 * np.sqrt(2 / np.maximum((live - search.sources) ** 2 - 1, 1))
-    caution *= np.clip(plain.summary[:, DISPERSION] - chance, 1, blocks.length)
-    variances = search.variances[..., : search.region.angles] * caution[:, None, None]
     weighted = sequel.weighted(statistics, weights)
-    fit, order = sequel.assess_record(problem, weighted, search.record, weights, variances)
+    _, dispersion = sequel.plane_wave_fit(problem, weighted, weights, plain.points)
+    caution *= np.clip(dispersion - chance, 1, blocks.length)
+    variances = search.variances[..., : search.region.angles] * caution[:, None, None]
+    fit, order = sequel.describe_record(problem.chart, search.record, variances)
+    fit.blocks["array_error"] = plain.blocks["array_error"]
 
     gains = (blocks.gains * np.sqrt(statistics.scale)[:, None])[order]
     symbols = blocks.combinations[findings.decisions].mT[order]
@@ -50,45 +51,69 @@ def describe(search: Search, statistics: Statistics, plain: Fit, with_free_gains
     noise = np.maximum(findings.left / live, QUIETEST)
     sequel.set_noise(fit, noise * unbiased * statistics.scale, weights)
     power = np.einsum("bmm->b", weighted.covariance).real
-    fit.summary[:, EXPLAINED] = np.clip(1 - findings.left / power, 0, 1)
+    fit.blocks["explained"] = np.clip(1 - findings.left / power, 0, 1)
 
-    verdicts = _verdicts(search, fit, samples * np.log(power / live), with_free_gains)
+    gaussian, _ = sequel.plane_wave_fit(problem, weighted, weights, fit.points)
+    verdicts = _verdicts(
+        search, fit, plain, samples * np.log(power / live), gaussian, with_free_gains
+    )
     sequel.set_status(fit, verdicts)
     wrong = verdicts[status.POOR_FIT]
     if wrong.any():
-        fit.table[wrong] = _distrusted(fit.table[wrong], plain.table[wrong])
+        errors = _distrusted(fit.sources[wrong], plain.sources[wrong])
+        fit.sources["azimuth_std_deg"][wrong], fit.sources["elevation_std_deg"][wrong] = (
+            errors.swapaxes(0, 1)
+        )
     return fit
 
 
-def _distrusted(table: Floats, plain: Floats) -> Floats:
+def angles_and_errors(sources: Records) -> tuple[Floats, Floats]:
+    """Each is ``(blocks, 2, sources)``: azimuth, then elevation."""
+    angles, errors = (
+        np.stack([sources[f"azimuth{ending}"], sources[f"elevation{ending}"]], axis=1)
+        for ending in ("_deg", "_std_deg")
+    )
+    return angles, errors
+
+
+def _distrusted(sources: Records, plain: Records) -> Floats:
     """Symbols that do not fit lend no precision and pull the directions aside. So the errors are
     widened to those of the nearest `plain` source, and to reach it.
     """
-    angles, errors = [AZIMUTH, ELEVATION], [AZIMUTH_STD, ELEVATION_STD]
-    gaps = (table[:, angles, :, None] - plain[:, angles, None] + 180) % 360 - 180
+    (angles, errors), (plain_angles, plain_errors) = map(angles_and_errors, (sources, plain))
+    gaps = (angles[..., None] - plain_angles[:, :, None] + 180) % 360 - 180
     nearest = np.nan_to_num(np.sum(gaps**2, axis=1, keepdims=True), nan=np.inf).argmin(axis=-1)
-    reach = np.take_along_axis(np.hypot(gaps, plain[:, errors, None]), nearest[..., None], axis=-1)
-    table[:, errors] = np.fmax(table[:, errors], reach[..., 0])
-    return table
+    reach = np.take_along_axis(
+        np.hypot(gaps, plain_errors[:, :, None]), nearest[..., None], axis=-1
+    )
+    return np.fmax(errors, reach[..., 0])
 
 
 def _verdicts(
-    search: Search, fit: Fit, without_sources: Floats, with_free_gains: Floats
+    search: Search,
+    fit: Fit,
+    plain: Fit,
+    without_sources: Floats,
+    gaussian: Floats,
+    with_free_gains: Floats,
 ) -> dict[int, NDArray[np.bool_]]:
-    """`fit` has the status and COST that its directions earn with Gaussian signals."""
-    sources, codes, cost = search.sources, fit.summary[:, STATUS], full_cost(search)
-    needed = thresholds(search.problem.chart, search.problem.snapshots, sources).all_sources
+    """`gaussian` is the cost of the `fit`'s directions with Gaussian signals."""
+    sources, codes, cost = search.sources, plain.blocks["status"], full_cost(search)
+    problem = search.problem
+    needed = thresholds(
+        problem.chart, problem.snapshots, sources, problem.priors.false_alarm
+    ).all_sources
     needed += sources * (_FOR_THE_PHASE + search.signals.drifts * np.log(search.blocks.length))
     faint = checks.faint(search, search.rows, 1.0) & (sources > 1)
     return {
         status.NOISE: (codes == status.NOISE) & (without_sources - cost < needed),
-        status.UNRESOLVED: codes == status.UNRESOLVED,
+        status.UNRESOLVED: sequel.unresolved(fit),
         status.WEAK: faint | checks.unlocked(search),
         status.POOR_FIT: (codes == status.POOR_FIT)
         | checks.distorted(search)
         | checks.lopsided(search)
         | (cost - with_free_gains > SIGNIFICANT**2 / 2 + 2 * sources)  # the known gains are wrong
-        | (cost - fit.summary[:, COST] > SIGNIFICANT**2 / 2 + sources**2),  # Gaussians fit better
+        | (cost - gaussian > SIGNIFICANT**2 / 2 + sources**2),  # Gaussians fit better
     }
 
 
@@ -111,5 +136,5 @@ def _report_carriers(
         ranks = np.argsort(signals.points)
         which = ranks[np.searchsorted(signals.points[ranks], sent)]
         sent = images[which, np.round(rotation * ways).astype(np.intp)[..., None] % ways]
-    fit.table[:, POWER] = abs(gains) ** 2
+    fit.sources["power"] = abs(gains) ** 2
     fit.extras.update(gain=gains, symbols=sent)

@@ -6,16 +6,13 @@ from numpy.typing import NDArray
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.errors import InputError
 from crossbearing.estimation import sequel, status
-from crossbearing.estimation.angles import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER
-from crossbearing.estimation.assessment import COUNT, NOISE, STATUS, Fit
-from crossbearing.estimation.batches import merge, select
-from crossbearing.estimation.counting import count_and_search
+from crossbearing.estimation.fit import Fit, Records, merge, select, trimmed
+from crossbearing.estimation.inference.block import infer
 from crossbearing.estimation.problem import Data, Modulation, Problem
-from crossbearing.estimation.sensors import robust_search
 from crossbearing.estimation.statistics import Statistics
 from crossbearing.estimation.symbols.carriers import rotations
 from crossbearing.estimation.symbols.checks import SIGNIFICANT, evidence
-from crossbearing.estimation.symbols.describing import describe, full_cost
+from crossbearing.estimation.symbols.describing import angles_and_errors, describe, full_cost
 from crossbearing.estimation.symbols.search import maximise
 from crossbearing.estimation.symbols.state import FIRST_STAGE, QUIETEST, Search
 from crossbearing.likelihoods.symbols import AMPLITUDE, OFFSET, PHASE, Blocks
@@ -44,7 +41,6 @@ def run_constellation(
         fit = _count_and_fit(problem, len(problem.signals.points), statistics, data)
     else:
         fit = sequel.on_usable_blocks(
-            problem,
             statistics,
             sources,
             lambda at: _fit(problem, statistics.take(at), data[at], sources),
@@ -61,37 +57,32 @@ def _count_and_fit(problem: Problem, size: int, statistics: Statistics, data: ND
 
     Symbols tell closer sources apart, and give nothing to a ghost made by the array's errors.
     """
-    counted = count_and_search(problem, statistics)
-    counts, sensors = counted.summary[:, COUNT].astype(int), problem.chart.sensors
-    refuse_combinations(size, int(counts.max()))
+    counted = infer(problem, statistics, None)
+    counts, sensors = counted.blocks["count"], problem.chart.sensors
+    # Such a block keeps the directions that the default found, and has no symbols.
+    crowded = float(size) ** counts > MAX_COMBINATIONS
+    counted.blocks["status"][crowded] = status.TOO_MANY
     parts = [(np.arange(len(data)), counted)]
-    for count in sorted(set(counts.tolist()) - {0}):
+    for count in sorted(set(counts[~crowded].tolist()) - {0}):
         rows = np.flatnonzero(counts == count)
         fit = _fit(problem, statistics.take(rows), data[rows], count)
         parts.append((rows, fit))
-        clarity = fit.table[:, POWER].min(axis=1) * sensors / fit.summary[:, NOISE]
-        ghost, poor = evidence(problem, clarity) < 1, fit.summary[:, STATUS] == status.POOR_FIT
+        clarity = fit.sources["power"].min(axis=1) * sensors / fit.blocks["noise_power"]
+        ghost, poor = evidence(problem, clarity) < 1, fit.blocks["status"] == status.POOR_FIT
         for other, doubted in (count - 1, rows[ghost]), (count + 1, rows[poor]):
             if len(doubted) and 0 < other < sensors and size**other <= MAX_COMBINATIONS:
                 refit = _fit(problem, statistics.take(doubted), data[doubted], other)
-                mended = (refit.summary[:, STATUS] == status.OK) & _well_apart(refit.table)
+                mended = (refit.blocks["status"] == status.OK) & _well_apart(refit.sources)
                 if mended.any():
                     parts.append((doubted[mended], select(refit, mended)))
-    return _trimmed(merge(parts, len(data)))
+    fit = merge(parts, len(data))
+    return trimmed(fit, fit.blocks["count"].max())
 
 
-def _trimmed(fit: Fit) -> Fit:
-    """Without the places of sources that no block has kept."""
-    most = int(fit.summary[:, COUNT].max())
-    for name in fit.extras.keys() - {"sensor_noise"}:
-        fit.extras[name] = fit.extras[name][:, :most]
-    return fit._replace(points=fit.points[:, :most], table=fit.table[..., :most])
-
-
-def _well_apart(table: Floats) -> NDArray[np.bool_]:
+def _well_apart(sources: Records) -> NDArray[np.bool_]:
     """Two sources in one place can pass for one with a larger constellation: QPSK is two BPSK."""
-    first, second = np.triu_indices(table.shape[2], 1)
-    angles, errors = table[:, [AZIMUTH, ELEVATION]], table[:, [AZIMUTH_STD, ELEVATION_STD]]
+    first, second = np.triu_indices(sources.shape[1], 1)
+    angles, errors = angles_and_errors(sources)
     chance = SIGNIFICANT * np.hypot(errors[..., first], errors[..., second])
     return np.all(np.any(abs(angles[..., first] - angles[..., second]) > chance, axis=1), axis=1)
 
@@ -100,8 +91,11 @@ def _fit(problem: Problem, statistics: Statistics, data: NDArray, sources: int) 
     """Known gains cut each valley into fringes, so the search is first made with the gains free."""
     signals, manifold = problem.signals, problem.chart.manifold
     assert isinstance(signals, Modulation)
-    plain = robust_search(problem, statistics, sources)
-    weights, size = sequel.sensor_weights(plain), np.sqrt(statistics.scale)[:, None]
+    plain = infer(problem, statistics, sources)
+    weights, size = (
+        sequel.sensor_weights(plain, problem.chart.sensors),
+        np.sqrt(statistics.scale)[:, None],
+    )
     powers, noise = sequel.starting_powers(plain, statistics)
     choices = np.indices([len(signals.points)] * sources).reshape(sources, -1).T
     snapshots, length = data.shape[-1], min(data.shape[-1], FIRST_STAGE)

@@ -5,13 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.aliases import Symmetry
-from crossbearing.arrays.region import Manifold, Region, put
-from crossbearing.compiled.jit import PerBlock
-from crossbearing.compiled.scratch import Scratch, real_lanes
+from crossbearing.arrays.region import Manifold
 from crossbearing.estimation import status
-from crossbearing.estimation.angles import POWER, any_unresolved, write_errors
-from crossbearing.estimation.assessment import COUNT, EXPLAINED, ITERATIONS, NOISE, STATUS, Fit
+from crossbearing.estimation.angles import describe_errors
+from crossbearing.estimation.fit import BLOCK, Fit, no_sources
 from crossbearing.estimation.wideband.counting import count, locate, stands_out
 from crossbearing.estimation.wideband.fitting import NOTHING, Found
 from crossbearing.likelihoods.wideband import Evidence
@@ -57,7 +54,7 @@ def fit_block(sound: Sound, plan: Plan, sources: int | None, seed: int) -> Fit:
         code = max(code, status.POOR_FIT)
     fit = _describe(found, plan, sources, power, code)
     fit.extras["sensor_noise"] = np.full((1, chart.sensors), np.inf)
-    fit.extras["sensor_noise"][0, sound.live] = fit.summary[0, NOISE]
+    fit.extras["sensor_noise"][0, sound.live] = fit.blocks["noise_power"]
     return fit
 
 
@@ -67,31 +64,14 @@ def _dimensions(positions: Floats) -> int:
 
 def _describe(found: Found, plan: Plan, sources: int | None, power: float, code: int) -> Fit:
     number, chart = len(found.points), plan.chart
-    table, summary = np.full((1, found.table.shape[1], sources or number), np.nan), np.empty((1, 5))
-    table[0, :, :number] = found.table.T
-    explained = math.nan if code == status.INVALID else float(found.table[:, POWER].sum())
-    table[0, POWER] *= power
+    records, points = no_sources(1, sources or number), found.points[None]
+    records[0, :number] = found.sources
+    explained = math.nan if code == status.INVALID else float(found.sources["power"].sum())
+    records["power"] *= power
     if number:
-        variances, unresolved = found.variances.ravel(), np.empty(1, np.bool_)
-        _errors(1, chart.symmetry, chart.region, found.points, variances, table[0], unresolved)
-        code = max(code, status.UNRESOLVED) if unresolved[0] else code
-    columns = [COUNT, ITERATIONS, STATUS, NOISE, EXPLAINED]
-    summary[0, columns] = number, found.steps, code, power * (1 - explained), explained
-    return Fit(found.points[None], table, summary, np.empty((1, 0)), {})
-
-
-@PerBlock
-def _errors(
-    _: int,
-    scratch: Scratch,
-    symmetry: Symmetry,
-    region: Region,
-    points: Floats,
-    variances: Floats,
-    table: Floats,
-    unresolved: NDArray[np.bool_],
-) -> None:
-    sources, scratch = real_lanes(scratch, points.shape)
-    put(points, sources)
-    write_errors(symmetry, region, sources, variances, table)
-    unresolved[0] = any_unresolved(region, sources, variances)
+        records["status"][0, :number] = code
+        variances = found.variances.reshape(1, -1)
+        describe_errors(1, chart.symmetry, chart.region, points, variances, records)
+        code = max(code, records["status"].max())
+    summary = number, found.steps, code, power * (1 - explained), explained, math.nan
+    return Fit(points, records, np.array([summary], BLOCK), {})

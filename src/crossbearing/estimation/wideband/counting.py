@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.chart import Chart
-from crossbearing.estimation.angles import AZIMUTH, ELEVATION
 from crossbearing.estimation.wideband.fitting import BRISK, NOTHING, THOROUGH, Found, find
 from crossbearing.likelihoods.wideband import Evidence
 
@@ -76,7 +75,7 @@ def _needed(evidence: Evidence, found: Found) -> float:
 
 
 def _stacked(found: Found) -> NDArray[np.bool_]:
-    azimuth, elevation = found.table[:, AZIMUTH], found.table[:, ELEVATION]
+    azimuth, elevation = found.sources["azimuth_deg"], found.sources["elevation_deg"]
     apart = abs((azimuth[:, None] - azimuth + 180) % 360 - 180)
     return apart < np.minimum(abs(elevation[:, None] - elevation), _STACKED_DEG)
 

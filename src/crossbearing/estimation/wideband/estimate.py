@@ -10,8 +10,7 @@ from crossbearing.arrays.chart import Sector
 from crossbearing.arrays.geometry import Array, unit_vector
 from crossbearing.compiled.threads import in_spans
 from crossbearing.errors import InputError, whole_number
-from crossbearing.estimation.assessment import Fit
-from crossbearing.estimation.batches import merge
+from crossbearing.estimation.fit import Fit, merge
 from crossbearing.estimation.report import report
 from crossbearing.estimation.result import Estimate
 from crossbearing.estimation.validation import blocks_of, refuse_block

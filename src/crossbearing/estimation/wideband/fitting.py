@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from crossbearing.arrays.aliases import Symmetry
 from crossbearing.arrays.chart import Chart
 from crossbearing.arrays.grid import Grid
-from crossbearing.arrays.region import Region, put, tangent, vector
+from crossbearing.arrays.region import Region, get, put, tangent, vector
 from crossbearing.compiled.intrinsics import lane
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
-from crossbearing.estimation.angles import POWER, ROWS, arrange
+from crossbearing.estimation.angles import arrange
+from crossbearing.estimation.fit import Records, no_sources
 from crossbearing.likelihoods.onsets import Onsets
 from crossbearing.likelihoods.protocol import scan, score, slope
 from crossbearing.likelihoods.subbands import Subbands
@@ -38,7 +39,7 @@ class Found(NamedTuple):
     """Fitted sources. The first four have a row for each, by rising azimuth."""
 
     points: Floats
-    table: Floats  # (sources, angles.ROWS), with POWER as a share and no errors yet
+    sources: Records  # with the power as a share, and no errors yet
     gains: Floats  # how much the cost would rise without the source
     variances: Floats  # (sources, angles)
     idle: float  # how much the cost would fall, on average, for one more source placed anywhere
@@ -46,28 +47,41 @@ class Found(NamedTuple):
     steps: int
 
     def only(self, kept: NDArray[np.bool_]) -> "Found":
-        points, table, gains, variances = (rows[kept] for rows in self[:4])
-        return Found(points, table, gains, variances, *self[4:])
+        points, sources, gains, variances = (rows[kept] for rows in self[:4])
+        return Found(points, sources, gains, variances, *self[4:])
 
 
-NOTHING = Found(np.empty((0, 3)), np.empty((0, ROWS)), np.empty(0), np.empty((0, 1)), 0.0, 0.0, 0)
+NOTHING = Found(np.empty((0, 3)), no_sources(0), np.empty(0), np.empty((0, 1)), 0.0, 0.0, 0)
 
 
 def find(evidence: Evidence, chart: Chart, sources: int, effort: Effort, seed: int) -> Found:
     """The `sources` directions that together fit best."""
     angles = chart.region.angles
     size = sources * angles
-    points, table, totals = np.empty((sources, 3)), np.empty((ROWS, sources)), np.empty(3)
+    points, records, totals = np.empty((sources, 3)), no_sources(sources), np.empty(3)
     slopes, curvature = np.empty((min(_PARTS, evidence.parts), size)), np.empty((size, size))
-    gains, hidden = np.empty(sources), np.empty((sources, angles))
+    (gains, shares), hidden = np.empty((2, sources)), np.empty((sources, angles))
     search = chart.region, chart.grid, chart.symmetry, effort, seed
-    _find(1, evidence.model, *search, points, table, slopes, curvature, hidden, gains, totals)
+    _find(
+        1,
+        evidence.model,
+        *search,
+        points,
+        records,
+        shares,
+        slopes,
+        curvature,
+        hidden,
+        gains,
+        totals,
+    )
+    records["power"] = shares
 
-    shift = _SHIFT[:angles] * (1 - table[POWER].sum())
+    shift = _SHIFT[:angles] * (1 - shares.sum())
     scatter = sandwich(slopes, curvature, evidence.nats).reshape(sources, angles)
     variances = _WIDENING[:angles] ** 2 * scatter + shift**2 / np.maximum(1 - hidden**2, 1e-16)
     idle, prospect, steps = totals.tolist()
-    return Found(points, table.T, gains, variances, idle, prospect, int(steps))
+    return Found(points, records, gains, variances, idle, prospect, int(steps))
 
 
 def sandwich(slopes: Floats, curvature: Floats, nats: float) -> Floats:
@@ -92,7 +106,8 @@ def _find(
     effort: Effort,
     seed: int,
     points: Floats,
-    table: Floats,
+    records: Records,
+    shares: Floats,
     slopes: Floats,
     curvature: Floats,
     hidden: Floats,
@@ -101,14 +116,15 @@ def _find(
 ) -> None:
     """`hidden` is each tangent's part along a flat array's normal; `totals` ends `Found`."""
     count, size, normal = len(points), len(curvature), symmetry.normal
-    totals[2] = maximise(model, region, grid, effort, seed, points, scratch)
-    arrange(symmetry, points, table)
     sources, scratch = real_lanes(scratch, points.shape)
+    totals[2] = maximise(model, region, grid, effort, seed, 0, sources, scratch)
+    get(sources, 0, points)
+    arrange(symmetry, points, records)
     held, scratch = real_lanes(scratch, points.shape)
     rates, scratch = real_lanes(scratch, (size + 1, size))
     costs, scratch = reals(scratch, (1, grid.towards.shape[1]))
     put(points, sources)
-    apportion(model, sources, table[POWER], scratch)
+    apportion(model, sources, shares, scratch)
 
     cost = 0.0
     for i in range(len(slopes)):

@@ -1,0 +1,87 @@
+"""The results for a batch of blocks, as kernels fill them in, before they become an `Estimate`."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Records = NDArray[np.void]
+
+SOURCE = np.dtype(
+    [
+        ("azimuth_deg", float),
+        ("elevation_deg", float),
+        ("azimuth_std_deg", float),
+        ("elevation_std_deg", float),
+        ("power", float),
+        ("status", np.int64),
+        ("origin", np.int64),  # its place before the sources were sorted by azimuth
+    ],
+    align=True,
+)
+BLOCK = np.dtype(
+    [
+        ("count", np.int64),
+        ("iterations", np.int64),
+        ("status", np.int64),
+        ("noise_power", float),
+        ("explained", float),
+        ("array_error", float),
+    ],
+    align=True,
+)
+ABSENT = -1  # the status of a place that holds no source
+_NO_SOURCE = np.array((*[np.nan] * 5, ABSENT, 0), SOURCE)
+
+
+class Fit(NamedTuple):
+    """Every array has a row for each block. NaN pads a block that has fewer sources than others."""
+
+    points: Floats  # (blocks, sources, coordinates)
+    sources: Records  # (blocks, sources) of SOURCE
+    blocks: Records  # of BLOCK
+    extras: dict[str, NDArray[Any]]  # further fields of the Estimate
+
+
+def no_sources(*shape: int) -> Records:
+    return np.full(shape, _NO_SOURCE)
+
+
+def select(fit: Fit, rows: Any) -> Fit:
+    extras = {name: values[rows] for name, values in fit.extras.items()}
+    return Fit(fit.points[rows], fit.sources[rows], fit.blocks[rows], extras)
+
+
+def trimmed(fit: Fit, places: int) -> Fit:
+    """With only that many places for sources."""
+    extras = {
+        name: values if name in ("sensor_noise", "history") else values[:, :places]
+        for name, values in fit.extras.items()
+    }
+    return Fit(fit.points[:, :places], fit.sources[:, :places], fit.blocks, extras)
+
+
+def merge(parts: Iterable[tuple[Any, Fit]], blocks: int) -> Fit:
+    """One fit from (rows, fit) pairs that cover every block. Later pairs overrule earlier ones."""
+    rows, fits = zip(*parts, strict=True)
+
+    def gather(pieces: list[NDArray[Any] | None]) -> NDArray[Any]:
+        present = [piece for piece in pieces if piece is not None]
+        shape = np.max([piece.shape[1:] for piece in present], axis=0).astype(int)
+        whole = np.empty((blocks, *shape), np.result_type(*present))
+        for where, piece in zip(rows, pieces, strict=True):
+            if piece is None or piece.shape[1:] != whole.shape[1:]:
+                whole[where] = _NO_SOURCE if whole.dtype == SOURCE else np.nan
+            if piece is not None:
+                whole[(where, *map(slice, piece.shape[1:]))] = piece
+        return whole
+
+    names = {name: None for fit in fits for name in fit.extras}
+    return Fit(
+        gather([fit.points for fit in fits]),
+        gather([fit.sources for fit in fits]),
+        gather([fit.blocks for fit in fits]),
+        {name: gather([fit.extras.get(name) for fit in fits]) for name in names},
+    )

@@ -1,0 +1,186 @@
+"""What is reported about a block's directions: powers, error bars and statuses. Kernels."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.aliases import Symmetry, preferred, to_degrees
+from crossbearing.arrays.region import Region, displacement, get, put, squared_distance, vector
+from crossbearing.bounds.information import direction_variances
+from crossbearing.compiled.intrinsics import abs2, lane, maximum, splat
+from crossbearing.compiled.jit import kernel
+from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
+from crossbearing.compiled.scratch import Scratch, complexes, real_lanes, reals
+from crossbearing.estimation import status
+from crossbearing.estimation.angles import mark_unresolved, write_errors
+from crossbearing.estimation.fit import Records
+from crossbearing.estimation.inference.array_errors import Block, discounted, sampling_variances
+from crossbearing.estimation.inference.evidence import RIVAL_NATS, Hypothesis, clarities
+from crossbearing.estimation.inference.priors import LARGEST_ERROR, NOISE_KNOWN_TO, Priors
+from crossbearing.likelihoods.plane_waves import cost
+from crossbearing.likelihoods.subspace import decompose, new_subspace, residual
+
+Floats = NDArray[np.float64]
+
+_SIGNIFICANT = 3.0  # standard errors
+_CLEAR_GAP = 20.0  # the ratio of the last two eigenvalues that a crowd of sources seldom leaves
+
+
+@kernel
+def assess(
+    block: Block,
+    region: Region,
+    symmetry: Symmetry,
+    priors: Priors,
+    found: Hypothesis,
+    counted: bool,
+    optima: LaneArray,
+    points: Floats,
+    known_variances: Floats,
+    sources: Records,
+    summary: np.void,
+    rivals: Floats,
+    scratch: Scratch,
+) -> None:
+    """Describe the sources at `points`, in the units of the whitened covariance.
+
+    Lane 0 of `optima` holds the model's own best directions near those points, and the other lanes
+    its runners-up. A method may have `known_variances` of its own for a perfect array.
+    """
+    count, size, angles = len(points), len(block.seen.weights), region.angles
+    matrix, scratch = complexes(scratch, (size, size))
+    span, scratch = new_subspace(scratch, count, size)
+    reported, scratch = real_lanes(scratch, points.shape)
+    variances, scratch = reals(scratch, count * angles)
+    rows, scratch = reals(scratch, (2, count))
+    sampling, clarity = rows[0, : found.explained], rows[1]
+    put(points, reported)
+
+    sampling_variances(block, sampling)
+    seen, _ = discounted(block, sampling, found.error, count, matrix, scratch)
+    decompose(seen, optima, span, scratch)
+    costs, noise = cost(seen, True, span.values)
+    clarities(seen, span, noise, clarity)
+    # Student's t: the noise power is estimated, and from what the fitted angles left over.
+    left, snapshots = lane(residual(seen, span.values), 0), seen.snapshots
+    freedom = snapshots * (seen.sensors - count) - 0.5 * count * angles
+    cautious = left * snapshots / max(freedom - 1.0, 0.25)
+    if found.explained == 0 and priors.array_error > 0.0:  # the residual is all that shows it
+        cautious = max(cautious, found.error * (seen.power - left) * min(snapshots, count))
+    direction_variances(seen, region, optima, span, splat(cautious), True, variances, scratch)
+    noise_power = left * snapshots / max(freedom, 0.5)
+
+    verdict = _verdict(block, priors, found, counted, noise_power)
+    perfect = found.explained == 0 or found.error < sampling[0]
+    for k in range(count):
+        code = status.WEAK if clarity[k] < found.needed and count > 1 else status.OK
+        for axis in range(angles):
+            p = k * angles + axis
+            # An efficient estimate is uncorrelated with its distance from another (Hausman).
+            apart = lane(displacement(region, optima[k], reported[k], axis), 0)
+            if apart * apart > max(_SIGNIFICANT**2 * variances[p], region.beam * region.beam / 16):
+                code = max(code, status.POOR_FIT)
+            variances[p] += apart * apart
+            if len(known_variances) > 0 and perfect and code == status.OK:
+                variances[p] = known_variances[sources[k].origin * angles + axis]
+        sources[k].status = status.POOR_FIT if found.excessive > 0.5 else code
+    write_errors(symmetry, region, reported, variances, sources)
+    _list_rivals(region, symmetry, optima, costs, variances, sources, rivals, scratch)
+    if found.excessive <= 0.5:
+        mark_unresolved(region, reported, variances, sources)
+
+    decompose(block.seen, reported, span, scratch)
+    total, noise = cost(block.seen, True, span.values)
+    power = block.seen.power - (block.seen.sensors - block.sensors) * block.known_noise
+    gain = snapshots * seen.sensors * math.log(block.seen.power / seen.sensors) - lane(total, 0)
+    stray = (
+        block.white.values[found.explained] - block.noise if found.explained < block.rank else 0.0
+    )
+    summary.status, summary.noise_power = verdict, noise_power
+    summary.explained = 0.0
+    for k in range(count):
+        own = splat(0.0)
+        for i in range(count):
+            own += abs2(span.mix[i, k]) * maximum(span.values[i] - noise, 0.0)
+        source = sources[k]
+        source.power = lane(own, 0)
+        summary.explained += lane(span.values[k], 0) / power
+        if stray > LARGEST_ERROR * source.power * block.seen.steering_energy:
+            source.status = max(source.status, status.POOR_FIT)
+        if not counted and block.rank == 0 and gain < priors.needed[0, count]:
+            source.status = status.NOISE
+        if verdict == status.TOO_MANY and found.explained == block.rank:
+            source.status = status.TOO_MANY
+        summary.status = max(summary.status, source.status)
+
+
+@kernel
+def _verdict(block: Block, priors: Priors, found: Hypothesis, counted: bool, noise: float) -> int:
+    """What can be said of the block as a whole, apart from its sources.
+
+    On a uniform line, any number of independent sources has the covariance of one fewer than the
+    sensors in louder noise (Pisarenko). So a count that fills the array needs other support.
+    """
+    values, sensors, rank = block.white.values, block.sensors, block.rank
+    crowded = rank > priors.most
+    if rank == sensors - 1 > 1:
+        crowded |= found.explained < rank or found.excessive > 0.5 or found.freedom == 0.0
+        crowded |= block.known_noise == 0.0 and values[rank - 1] < _CLEAR_GAP * block.noise
+    if block.known_noise > 0.0:
+        further = block.seen.sensors - sensors
+        samples = block.seen.snapshots * (sensors - found.sources)
+        own = noise + (noise - block.known_noise) * further / (sensors - found.sources)
+        chance = math.sqrt(NOISE_KNOWN_TO * NOISE_KNOWN_TO + 1.0 / samples)
+        crowded |= own > block.known_noise * (1.0 + (_SIGNIFICANT + 1.0) * chance)
+        crowded |= found.excessive > 0.5 and rank >= int(block.seen.snapshots)
+        if crowded and not counted:
+            return status.POOR_FIT
+    if crowded and counted:
+        return status.TOO_MANY
+    if found.explained < rank:
+        return status.POOR_FIT
+    return status.OK if found.sources > 0 else status.NO_SOURCE
+
+
+@kernel
+def _list_rivals(
+    region: Region,
+    symmetry: Symmetry,
+    optima: LaneArray,
+    costs: Lanes,
+    variances: Floats,
+    sources: Records,
+    rivals: Floats,
+    scratch: Scratch,
+) -> None:
+    """Find the runners-up that are nearly as likely, and lack a source near one of the best fit's.
+
+    For each such source, `rivals` gets the angles of the runner-up's source that is most out of
+    place. Exact aliases are no rivals.
+    """
+    count, angles = len(optima), region.angles
+    other, scratch = reals(scratch, optima.shape)
+    lanes, scratch = real_lanes(scratch, optima.shape)
+    gaps, scratch = reals(scratch, (2, count))  # from each source of either fit to the other fit
+    for index in range(1, WIDTH):
+        if not lane(costs, index) < lane(costs, 0) + RIVAL_NATS:
+            continue
+        get(optima, index, other)
+        for k in range(count):
+            preferred(symmetry, other[k])
+            gaps[0, k] = gaps[1, k] = math.inf
+        put(other, lanes)
+        for k in range(count):
+            for j in range(count):
+                gap = lane(squared_distance(region, vector(optima[k]), vector(lanes[j])), 0)
+                gaps[0, k], gaps[1, j] = min(gaps[0, k], gap), min(gaps[1, j], gap)
+        farthest = 0
+        for j in range(count):
+            farthest = j if gaps[1, j] > gaps[1, farthest] else farthest
+        for k in range(count):
+            variance = max(variances[k * angles], variances[(k + 1) * angles - 1])
+            if gaps[0, k] > max(_SIGNIFICANT**2 * variance, region.beam * region.beam):
+                sources[k].status = max(sources[k].status, status.AMBIGUOUS)
+                direction = to_degrees(symmetry, preferred(symmetry, other[farthest]))
+                rivals[k, index - 1, 0], rivals[k, index - 1, 1] = direction

@@ -1,0 +1,312 @@
+"""The best directions for one count of sources, and the evidence (M8) for that count. Kernels."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossbearing.arrays.baselines import Baselines
+from crossbearing.arrays.grid import Grid
+from crossbearing.arrays.region import Region
+from crossbearing.compiled.intrinsics import (
+    abs2,
+    lane,
+    lane_index,
+    lane_min,
+    maximum,
+    splat,
+    where,
+)
+from crossbearing.compiled.jit import kernel
+from crossbearing.compiled.lanes import LaneArray, Lanes
+from crossbearing.compiled.linalg import energy, sort_falling
+from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes, reals
+from crossbearing.estimation.inference.array_errors import (
+    Block,
+    discounted,
+    error_posterior,
+    examine_residuals,
+    sampling_variances,
+)
+from crossbearing.estimation.inference.priors import NO_PLANE_WAVE, TYPICAL_ERROR, Priors
+from crossbearing.likelihoods.plane_waves import PlaneWaves, beamform, cost
+from crossbearing.likelihoods.subspace import (
+    Observation,
+    Subspace,
+    decompose,
+    mix,
+    new_subspace,
+    residual,
+)
+from crossbearing.search.maximise import HOPE, Effort, effort_for, maximise
+from crossbearing.search.newton import MOST_STEPS, refine
+
+Floats = NDArray[np.float64]
+
+# How hard to look: only near the start; for one more source; for better places for all of them
+# too; with the restarts that the geometry calls for; and with more if the fit is in doubt.
+POLISH, EXTEND, RELOCATE, RESTART, THOROUGH = range(5)
+
+RIVAL_NATS = math.log(20)  # a fit so much less likely than the best lies outside a 95% region
+_SAME_WEIGHTS = 1.25  # a ratio of variances that costs about 1% in efficiency
+_MOST_TURNS = 4
+
+
+class Space(NamedTuple):
+    """Where, and with what random numbers, directions are sought."""
+
+    region: Region
+    grid: Grid
+    baselines: Baselines
+    seed: int
+
+
+class Hypothesis(NamedTuple):
+    """That some number of sources explain some of the leading eigenvectors."""
+
+    sources: int
+    explained: int
+    cost: float  # minus the logarithm of its evidence, against eigenvectors that point anywhere
+    error: float  # the variance that the array adds to an eigenvector's entry, for bearings
+    square: float  # τ²
+    excessive: float  # the chance that τ is past its limit, or that these are no plane waves
+    freedom: float  # n: complex degrees of freedom that each eigenvector has left
+    misfit: float  # the power of the signal that is left over, in noise powers
+    last_misfit: bool  # whether the last eigenvector may be something other than plane waves
+    needed: float  # the clarity that a source must have
+    faulty: int  # a sensor, or NO_SENSOR
+    steps: int  # negated if Newton's method reached its limit
+
+
+@kernel
+def search(
+    seen: Observation,
+    stochastic: bool,
+    space: Space,
+    priors: Priors,
+    sensors: int,
+    depth: int,
+    enough: float,
+    doubtful: float,
+    known: int,
+    optima: LaneArray,
+    scratch: Scratch,
+) -> int:
+    """`maximise` a plane-wave likelihood, as hard as `depth` says."""
+    uniform = priors.uniform_line and sensors == len(seen.weights)
+    usual = effort_for(priors.cells, sensors, uniform, seen.snapshots, len(optima))
+    planned = usual.restarts * (depth >= RESTART)
+    effort = Effort(
+        planned,
+        usual.restarts_in_doubt if depth == THOROUGH else planned,
+        usual.confirmations,
+        usual.restarts_when_clear * (depth >= RESTART),
+        usual.hope,
+        usual.sidelobes and depth >= RESTART,
+        math.inf if depth == EXTEND else enough if uniform else -math.inf,
+        doubtful,
+    )
+    beam, scratch = reals(scratch, (2, space.grid.towards.shape[1]))
+    beamform(seen, space.grid, space.baselines, beam, scratch)
+    model = PlaneWaves(seen, stochastic, beam)
+    return maximise(model, space.region, space.grid, effort, space.seed, known, optima, scratch)
+
+
+@kernel
+def weigh(
+    block: Block,
+    space: Space,
+    priors: Priors,
+    explained: int,
+    error: float,
+    depth: int,
+    known: int,
+    optima: LaneArray,
+    scratch: Scratch,
+) -> Hypothesis:
+    """Alternate between the directions and the array's error, starting from `error`.
+
+    `known` and `optima` are as for `maximise`. A negative `error` stands for the typical one.
+    """
+    sources, size, sensors = len(optima), len(block.seen.weights), block.sensors
+    region, given = space.region, priors.array_error
+    matrix, scratch = complexes(scratch, (size, size))
+    rows, scratch = reals(scratch, (4, sources))
+    span, scratch = new_subspace(scratch, sources, size)
+    sampling, misfits, clarity = rows[0, :explained], rows[1, :explained], rows[2]
+    sampling_variances(block, sampling)
+    freedom = max(sensors - sources - 0.5 * region.angles * sources / max(explained, 1), 0.0)
+    if error < 0.0:
+        error = (given * given if given >= 0.0 else TYPICAL_ERROR * TYPICAL_ERROR) / sensors
+    steps, searching, again = 0, depth > POLISH, depth >= RESTART and sources > explained
+    for turn in range(_MOST_TURNS):
+        assumed = error
+        seen, exact = discounted(block, sampling, assumed, sources, matrix, scratch)
+        if searching:
+            enough, doubtful = _expected_costs(sampling, assumed, sensors, sources, exact)
+            taken = 0
+            steps += search(
+                seen, True, space, priors, sensors, depth, enough, doubtful, known, optima, scratch
+            )
+        else:
+            model = PlaneWaves(seen, True, rows[:0])
+            costs, taken = refine(model, region, optima, math.inf, HOPE, RIVAL_NATS, scratch)
+            steps += taken
+            if depth > POLISH:
+                _lead_with_best(optima, costs)
+        decompose(seen, optima, span, scratch)
+        total, noise = cost(seen, True, span.values)
+        clarities(seen, span, noise, clarity)
+        faulty, share = examine_residuals(
+            block, span.basis, sampling, assumed, freedom, priors.false_alarm, misfits, scratch
+        )
+        scale = _amplification(seen, span, scratch) / sensors
+        posterior = error_posterior(priors, misfits, sampling, freedom, scale, assumed, scratch)
+        square = given * given if given >= 0.0 else posterior.square
+        error = 2.0 * share * scale * square
+        sort_falling(clarity)
+        ratio = (sampling[0] + error) / (sampling[0] + assumed) if explained > 0 else 1.0
+        settled = 1.0 / _SAME_WEIGHTS < ratio < _SAME_WEIGHTS
+        # Runners-up are finished once, unless low sidelobes leave none that could come near.
+        if settled and (not searching or priors.uniform_line or depth == EXTEND):
+            break
+        # A source that was in doubt may have a better place, now that the weights have changed.
+        faintest = clarity[sources - 1] * min(1.0 / ratio, 1.0)
+        searching = (
+            again and turn == 0 and not settled and faintest < 2.0 * priors.needed[1, sources]
+        )
+        known = 0
+
+    occam, needed = _occam(
+        priors, seen, span, lane(noise, 0), sensors, explained, region.angles, clarity, rows[3]
+    )
+    evidence = lane(total, 0) - exact + occam + posterior.cost
+    misfit, last_misfit = 0.0, False
+    for k in range(explained):
+        # The uniform density of subspaces is the product of these factors over π, as is ours.
+        evidence += math.lgamma(float(sensors - k)) - math.lgamma(k + 1.0)
+        evidence += (sensors - explained) * math.log(sampling[k] + assumed)
+        misfit += (block.white.values[k] / block.noise - 1.0) * misfits[k]
+        last_misfit = misfits[k] > max(3.0 * freedom * sampling[k], 4.0 * TYPICAL_ERROR**2)
+    if explained == 0:
+        misfit = lane(residual(seen, span.values), 0) / block.noise
+    arbitrary = 1.0 / (1.0 + math.exp(min(-evidence, 700.0)) / NO_PLANE_WAVE) if explained else 0.0
+    return Hypothesis(
+        sources,
+        explained,
+        evidence if evidence < math.inf else 1e300,
+        error,
+        square,
+        arbitrary + (1.0 - arbitrary) * posterior.excessive,
+        freedom,
+        misfit,
+        last_misfit,
+        needed,
+        faulty,
+        -steps if taken == MOST_STEPS else steps,
+    )
+
+
+@kernel
+def _expected_costs(
+    sampling: Floats, error: float, sensors: int, sources: int, exact: float
+) -> tuple[float, float]:
+    """A cost that ends the search, and one past which the fit is in doubt.
+
+    A right fit costs about a nat more than the `exact` one for each degree of freedom, or four
+    times that on an array with twice the typical error. On a uniform line no other directions span
+    nearly the same space, so a fit that close to every eigenvector is the only one.
+    """
+    expected, least = 0.0, math.inf
+    for k in range(len(sampling)):
+        worst = 2.0 * sampling[k] + max(error, 4.0 * TYPICAL_ERROR * TYPICAL_ERROR / sensors)
+        expected += (sensors - sources + 1) * worst / (sampling[k] + error)
+        least = min(least, 1.0 / (sampling[k] + error))
+    enough = exact + min(expected, 0.1 * least) if sources == len(sampling) else -math.inf
+    return enough, exact + expected if len(sampling) > 0 else math.inf
+
+
+@kernel
+def _lead_with_best(optima: LaneArray, costs: Lanes) -> None:
+    """Exchange lane 0 with the lane of the least cost."""
+    best = int(lane_min(where(costs == lane_min(costs), lane_index(), 8.0))) % 8
+    for k in range(len(optima) if best > 0 else 0):
+        for c in range(optima.shape[1]):
+            others = where(lane_index() == best, lane(optima[k, c], 0), optima[k, c])
+            optima[k, c] = where(lane_index() == 0, lane(optima[k, c], best), others)
+
+
+@kernel
+def _amplification(seen: Observation, span: Subspace, scratch: Scratch) -> float:
+    """How much more the whitener amplifies an arbitrary error than the sources' responses."""
+    if len(seen.mixing) == 0:
+        return 1.0
+    responses, scratch = complex_lanes(scratch, span.steering.shape)
+    errors = signals = 0.0
+    for m in range(len(seen.weights)):
+        for k in range(len(responses)):
+            responses[k, m] = span.steering[k, m]
+        for n in range(len(seen.weights)):
+            errors += seen.weights[n] * lane(abs2(splat(seen.mixing[0, m, n])), 0)
+    mix(seen.mixing, 0, responses, scratch)
+    for k in range(len(responses)):
+        signals += lane(energy(responses[k]), 0) / len(responses)
+    return errors / signals
+
+
+@kernel
+def clarities(seen: Observation, span: Subspace, noise: Lanes, clarity: Floats) -> None:
+    """γ of (M8) for each source of lane 0: Wald's statistic for its presence, given the others."""
+    for k in range(len(clarity)):
+        total = length = splat(0.0)
+        for i in range(len(clarity)):
+            signal, share = maximum(span.values[i] - noise, 0.0), abs2(span.mix[i, k])
+            total += share * signal * signal / (signal + noise)
+            length += share
+        clarity[k] = seen.snapshots * lane(total / (length * noise), 0)
+
+
+@kernel
+def _occam(
+    priors: Priors,
+    seen: Observation,
+    span: Subspace,
+    noise: float,
+    sensors: int,
+    explained: int,
+    angles: int,
+    clarity: Floats,
+    information: Floats,
+) -> tuple[float, float]:
+    """The sum of the penalties ω in (M8), and the clarity that the last source needs.
+
+    Each source pays for its angles. One that has no eigenvalue of its own is an echo, and pays for
+    its share in the others' signals. One beyond the rank of the data pays at least what noise
+    would gain.
+    """
+    sources, snapshots = len(clarity), seen.snapshots
+    for i in range(sources):
+        information[i] = max(lane(span.values[i], 0) / noise - 1.0, 0.0)
+    sort_falling(information)
+    rank = explained
+    for i in range(sources):
+        x = information[i]
+        rank += i == rank and snapshots * (x - math.log(1.0 + x)) > priors.needed[1, 1]
+        information[i] = snapshots * x * x / (1.0 + x) + 1e-30  # 1 / vᵢ
+    total = penalty = 0.0
+    for j in range(sources):
+        sharpness = clarity[j] * (sensors - sources) / (sensors * math.pi)
+        penalty = math.log(priors.cells / (j + 1)) + 0.5 * angles * math.log(1.0 + sharpness)
+        if j >= rank and j > 0:
+            share = min(max(j * clarity[j] / information[0], 1e-30), 1.0)
+            penalty += 2.0 * math.log(1.0 - math.log(share)) - math.log(20.0 * priors.false_alarm)
+            for i in range(j):
+                penalty += math.log(1.0 + share / j * information[i])
+        penalty = max(penalty, priors.needed[1, j + 1]) if j >= explained else penalty
+        total += penalty
+    if rank == sources or rank == 0:
+        return total, priors.needed[1, sources] if sources > explained else 0.0
+    # The residual that an echo is measured against is itself an estimate, as in Student's t.
+    freedom = max(rank * (sensors - sources) - 0.5 * angles * sources, 0.25)
+    return total, freedom * math.expm1(min(penalty / (rank * (sensors - rank)), 50.0)) + penalty
