@@ -31,6 +31,7 @@ Complexes = NDArray[np.complex128]
 
 NO_SENSOR = -1
 _FAULTY = 2 * LARGEST_ERROR  # the relative error of one sensor that is no ordinary error
+_FEWEST_CHECKS = 3.0  # complex degrees of freedom: with fewer, one in 20 random vectors would fit
 _PRIOR_PHASES = 6.0  # real residuals that weigh as much as the prior share of phase errors
 
 
@@ -159,11 +160,15 @@ def examine_residuals(
     misfits: Floats,
     scratch: Scratch,
 ) -> tuple[int, float]:
-    """Set qₖ = ‖P⊥ eₖ‖² for lane 0 of the `basis`. Returns any faulty sensor, and the phase share.
+    """Set qₖ = ‖P⊥ eₖ‖² for lane 0 of the `basis`. Returns any faulty sensor, and a widening.
 
     A sensor is faulty if its error is far past the ordinary, and leaving it out removes more of the
-    residual than it would for any of so many sound sensors. The phase share is the part of the
-    errors that lies in the sensors' phases, which alone turn a bearing.
+    residual than it would for any of so many sound sensors. Unless it is deaf, enough must be
+    left to show that the others are sound.
+
+    The model shares τ² equally between
+    gains and phases, but only phases turn a bearing. The widening is twice their real share, with
+    Student's allowance for the few phases that show it.
     """
     vectors, (sources, size), explained = block.white.vectors, basis.shape, len(misfits)
     residuals, scratch = complexes(scratch, (explained, size))
@@ -181,10 +186,11 @@ def examine_residuals(
     for k in range(explained):
         weight += 1.0 / (sampling[k] + error)
     for m in range(size):
-        outside, own, against_noise, gain = 1.0, 0.0, 0.0, 0j
+        outside, own, against_noise, heard, gain = 1.0, 0.0, 0.0, 0.0, 0j
         for i in range(sources):
             outside -= lane(abs2(basis[i, m]), 0)
         for k in range(explained):
+            heard += squared(vectors[k, m])
             energy, inverse = squared(residuals[k, m]), 1.0 / (sampling[k] + error)
             misfits[k] += energy
             own, against_noise = own + energy * inverse, against_noise + energy / sampling[k]
@@ -194,6 +200,8 @@ def examine_residuals(
         if own > most * outside:
             worst, most = m, own / outside
             faulty = most * block.sensors > _FAULTY * _FAULTY * weight * outside
+            deaf = heard * block.sensors < LARGEST_ERROR * explained
+            faulty &= deaf or (freedom - 1.0) * explained >= _FEWEST_CHECKS
             faulty &= against_noise / outside > 2.0 * (explained - math.log(false_alarm / size))
     # The sensor's share of the residual has a beta distribution, whose tail is about this.
     others = (freedom - 1.0) * explained
@@ -205,4 +213,4 @@ def examine_residuals(
     turns = max(2.0 * freedom - gains, 0.0)
     seen = phases * gains / max(phases * gains + (both - phases) * turns, 1e-300)
     share = (seen * turns + PHASE_SHARE * _PRIOR_PHASES) / (turns + _PRIOR_PHASES)
-    return worst if faulty else NO_SENSOR, share
+    return worst if faulty else NO_SENSOR, 2.0 * share * (1.0 + 2.0 / (turns + _PRIOR_PHASES))

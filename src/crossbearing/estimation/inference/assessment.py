@@ -17,7 +17,13 @@ from crossbearing.estimation.angles import mark_unresolved, write_errors
 from crossbearing.estimation.fit import Records
 from crossbearing.estimation.inference.array_errors import Block, discounted, sampling_variances
 from crossbearing.estimation.inference.evidence import RIVAL_NATS, Hypothesis, clarities
-from crossbearing.estimation.inference.priors import LARGEST_ERROR, NOISE_KNOWN_TO, Priors
+from crossbearing.estimation.inference.priors import (
+    LARGEST_ERROR,
+    NOISE_KNOWN_TO,
+    PHASE_SHARE,
+    TYPICAL_ERROR,
+    Priors,
+)
 from crossbearing.likelihoods.plane_waves import cost
 from crossbearing.likelihoods.subspace import decompose, new_subspace, residual
 
@@ -35,6 +41,7 @@ def assess(
     priors: Priors,
     found: Hypothesis,
     counted: bool,
+    lead: float,
     optima: LaneArray,
     points: Floats,
     known_variances: Floats,
@@ -46,7 +53,8 @@ def assess(
     """Describe the sources at `points`, in the units of the whitened covariance.
 
     Lane 0 of `optima` holds the model's own best directions near those points, and the other lanes
-    its runners-up. A method may have `known_variances` of its own for a perfect array.
+    its runners-up. A count that was found has a `lead` over lower ones. A method
+    may have `known_variances` of its own for a perfect array.
     """
     count, size, angles = len(points), len(block.seen.weights), region.angles
     matrix, scratch = complexes(scratch, (size, size))
@@ -68,13 +76,23 @@ def assess(
     cautious = left * snapshots / max(freedom - 1.0, 0.25)
     if found.explained == 0 and priors.array_error > 0.0:  # the residual is all that shows it
         cautious = max(cautious, found.error * (seen.power - left) * min(snapshots, count))
+    if found.explained == 0 and block.rank == 0:
+        # With too few snapshots to part them, noise and array errors are one residual. Phases have
+        # more than their share of as much of it as twice the typical error would cause.
+        errors = 4.0 * TYPICAL_ERROR**2 * (seen.power - left) * min(snapshots, count) / size
+        cautious += (2.0 * PHASE_SHARE - 1.0) * min(errors, cautious)
     direction_variances(seen, region, optima, span, splat(cautious), True, variances, scratch)
     noise_power = left * snapshots / max(freedom, 0.5)
 
     verdict = _verdict(block, priors, found, counted, noise_power)
     perfect = found.explained == 0 or found.error < sampling[0]
+    needed = found.needed if count > 1 and not counted else 0.0
+    if counted and found.echoes and lead < RIVAL_NATS:  # the faintest may be no source at all
+        needed = math.inf
+        for k in range(count):
+            needed = min(needed, clarity[k])
     for k in range(count):
-        code = status.WEAK if clarity[k] < found.needed and count > 1 else status.OK
+        code = status.WEAK if clarity[k] <= needed else status.OK
         for axis in range(angles):
             p = k * angles + axis
             # An efficient estimate is uncorrelated with its distance from another (Hausman).
@@ -85,10 +103,15 @@ def assess(
             if len(known_variances) > 0 and perfect and code == status.OK:
                 variances[p] = known_variances[sources[k].origin * angles + axis]
         sources[k].status = status.POOR_FIT if found.excessive > 0.5 else code
-    write_errors(symmetry, region, reported, variances, sources)
     _list_rivals(region, symmetry, optima, costs, variances, sources, rivals, scratch)
-    if found.excessive <= 0.5:
-        mark_unresolved(region, reported, variances, sources)
+    mark_unresolved(region, reported, variances, sources)
+    for k in range(count):
+        if sources[k].status == status.UNRESOLVED:
+            # As two merge their linearised errors grow without limit; the true ones do not.
+            for p in range(k * angles, (k + 1) * angles):
+                variances[p] = min(variances[p], 0.25 * region.beam * region.beam)
+            sources[k].status = status.POOR_FIT if found.excessive > 0.5 else status.UNRESOLVED
+    write_errors(symmetry, region, reported, variances, sources)
 
     decompose(block.seen, reported, span, scratch)
     total, noise = cost(block.seen, True, span.values)

@@ -165,6 +165,7 @@ def _infer(
         if scale == 0.0:
             return
         hopeless = _take_sample(covariances[row], mean, attempt == 1, max(told, 1), sample, live)
+        lead = math.inf
         while True:  # once more for each faulty sensor
             sensors = _count_live(live)
             noise = fit_noise(sample, live, sensors, snapshots, known, priors, white, scratch)
@@ -172,7 +173,7 @@ def _infer(
             spare = sensors > max(told, 1) + 1 and not hopeless
             faulty = _quiet_sensor(sample, live, block, noise, priors) if spare else NO_SENSOR
             if faulty == NO_SENSOR and told == 0:
-                found = choose_count(block, space, priors, optima, scratch)
+                found, lead = choose_count(block, space, priors, optima, scratch)
                 count, faulty, steps = found.sources, found.faulty, abs(found.steps)
             chosen, explained = optima[:count], min(block.rank, count) if told else found.explained
             if (faulty == NO_SENSOR or not spare) and count > 0:
@@ -214,6 +215,7 @@ def _infer(
             priors,
             found,
             told == 0,
+            lead,
             chosen,
             points[:count],
             own,
@@ -314,7 +316,14 @@ def _block_of(
     power = trailing_sum(white, rank) + further * known
     unused = (sensors - rank) * max(1.0 - rank / snapshots, 0.0) + further
     return Block(
-        seen, white, sensors, rank, power / (sensors - rank + further), known, power / unused
+        seen,
+        white,
+        sensors,
+        rank,
+        power / (sensors - rank + further),
+        known,
+        power / unused,
+        suspicion,
     )
 
 
@@ -342,7 +351,7 @@ def _plain_observation(
     snapshots: float,
     scratch: Scratch,
 ) -> tuple[Observation, Scratch]:
-    """What the exact likelihoods see: the live sensors, in noise that is white unless it is given."""
+    """What the exact likelihoods see: the live sensors, in noise that is white unless given."""
     seen = block.seen
     matrix, scratch = complexes(scratch, sample.shape)
     live, scratch = reals(scratch, len(sample))

@@ -10,7 +10,6 @@ from crossbearing.estimation.inference.evidence import (
     EXTEND,
     RELOCATE,
     RESTART,
-    THOROUGH,
     Hypothesis,
     Space,
     weigh,
@@ -19,7 +18,7 @@ from crossbearing.estimation.inference.priors import NO_PLANE_WAVE, TYPICAL_ERRO
 from crossbearing.search.relocation import copy_lanes
 
 UNEXPLAINED_COST = -math.log(NO_PLANE_WAVE)
-_IN_DOUBT = 2.0 * TYPICAL_ERROR  # an error that further sources are as likely to be the cause of
+_IN_DOUBT = 0.1  # the chance of an excessive error at which further sources may be its cause
 _FAINT_ECHOES = 3  # the most that are looked for together, beyond a fit that is not in doubt
 _FEW_SNAPSHOTS = 6  # beyond the rank: so few that equal sources can pass for noise
 _ONE_BY_ONE = 8  # eigenvectors; of more, all are given up that lie beyond the widest gap
@@ -27,48 +26,48 @@ _ONE_BY_ONE = 8  # eigenvectors; of more, all are given up that lie beyond the w
 
 @inline
 def no_source() -> Hypothesis:
-    return Hypothesis(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, 0.0, NO_SENSOR, 0)
+    return Hypothesis(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False, 0.0, NO_SENSOR, 0)
 
 
 @kernel
 def choose_count(
     block: Block, space: Space, priors: Priors, optima: LaneArray, scratch: Scratch
-) -> Hypothesis:
-    """The best hypothesis, with its sources in the first rows of `optima`.
+) -> tuple[Hypothesis, float]:
+    """The best hypothesis, and its lead in nats over one with fewer sources.
 
-    Every eigenvector of the signal is first taken to be made of plane waves. While that is in
-    doubt, the weakest are left unexplained. A faulty sensor ends the choice at once.
+    Its sources are left in the first rows of `optima`. Every eigenvector of the signal is first
+    taken to be made of plane waves. While that is in doubt, the weakest are left unexplained. A
+    faulty sensor ends the choice at once.
     """
     trial, scratch = real_lanes(scratch, optima.shape)
     most = min(len(optima), block.sensors - 1)
-    explained, best, least = min(block.rank, most), no_source(), math.inf
+    explained, best, least, lead = min(block.rank, most), no_source(), math.inf, math.inf
     while True:
-        found = _count_upwards(block, space, priors, explained, trial[:most], scratch)
+        found, margin = _count_upwards(block, space, priors, explained, trial[:most], scratch)
         total = found.cost + UNEXPLAINED_COST * (explained < block.rank)
         if total < least or found.faulty != NO_SENSOR:
-            best, least = found, total
+            best, least, lead = found, total, margin
             copy_lanes(trial[: found.sources], optima)
-        doubtful = found.last_misfit or found.sources > explained or _in_doubt(found)
-        if explained <= 1 or found.faulty != NO_SENSOR or not doubtful:
-            return best
+        doubtful = found.last_misfit or found.sources > explained or found.excessive > _IN_DOUBT
+        hopeful = total == least or best.excessive > _IN_DOUBT
+        if explained <= 1 or found.faulty != NO_SENSOR or not (doubtful and hopeful):
+            return best, lead
         values, fewer = block.white.values, explained - 1
         for k in range(1, explained if explained > _ONE_BY_ONE else 0):
             fewer = k if values[k - 1] * values[fewer] > values[fewer - 1] * values[k] else fewer
-        explained = fewer
-
-
-@inline
-def _in_doubt(found: Hypothesis) -> bool:
-    return found.explained > 0 and (found.square > _IN_DOUBT * _IN_DOUBT or found.excessive > 0.1)
+        explained, most = fewer, min(most, fewer + _FAINT_ECHOES)
 
 
 @kernel
 def _count_upwards(
     block: Block, space: Space, priors: Priors, explained: int, optima: LaneArray, scratch: Scratch
-) -> Hypothesis:
+) -> tuple[Hypothesis, float]:
     """Add sources to as many as there are eigenvectors, then search harder at the best count."""
     trial, scratch = real_lanes(scratch, optima.shape)
     sampling, scratch = reals(scratch, explained)
+    costs, scratch = reals(scratch, len(optima) + 1)
+    for count in range(len(costs)):
+        costs[count] = 0.0 if count == explained == 0 else math.inf
     sampling_variances(block, sampling)
     most, snapshots = len(optima), block.seen.snapshots
     few = block.known_noise == 0.0 and snapshots - block.rank <= _FEW_SNAPSHOTS
@@ -79,16 +78,17 @@ def _count_upwards(
         found = weigh(
             block, space, priors, explained, error, depth, known, trial[:sources], scratch
         )
+        costs[sources] = min(costs[sources], found.cost)
         better = found.cost < best.cost or best.sources < explained
         if better or found.faulty != NO_SENSOR:
             best = found
             copy_lanes(trial[:sources], optima)
         if found.faulty != NO_SENSOR:
-            return best
+            break
 
         # Sources that are still hidden explain at least their share of what is left, and must
         # leave enough freedom for the closer fit to be evidence.
-        hidden = most - best.sources if few or _in_doubt(best) else _FAINT_ECHOES
+        hidden = most - best.sources if few or best.excessive > _IN_DOUBT else _FAINT_ECHOES
         hidden -= sources - best.sources - 1
         before = last.misfit if last.sources > 0 else float(block.sensors)
         hopeful = (explained > 0 or few) and (before - found.misfit) * hidden > before
@@ -99,16 +99,22 @@ def _count_upwards(
                 closer += freedom * math.log(1.0 + best.square / (block.sensors * sampling[k]))
             hopeful &= closer > (sources + 1 - best.sources) * 0.5 * priors.needed[1, 1]
         if rechecks == 0 and sources < most and (better or hopeful):
-            depth = RELOCATE if few or _in_doubt(found) or explained == 0 else EXTEND
+            depth = (
+                RELOCATE if found.excessive > _IN_DOUBT or (better and explained == 0) else EXTEND
+            )
             sources, known, last = sources + 1, sources, found
             continue
 
         # A quick search may have missed the best directions, and added a source to make up for it.
         quick = best.sources > max(explained, 1) and (few or not priors.uniform_line)
-        if rechecks == 0 and (quick or _in_doubt(best)):
+        if rechecks == 0 and (quick or best.excessive > _IN_DOUBT):
             sources = best.sources
         elif rechecks > 0 and sources > max(explained, 1) and sources == best.sources:
             sources -= 1
         else:
-            return best
-        depth, known, rechecks, last = THOROUGH, 0, rechecks + 1, best
+            break
+        depth, known, rechecks, last = RESTART, 0, rechecks + 1, best
+    fewer = math.inf
+    for count in range(best.sources):
+        fewer = min(fewer, costs[count])
+    return best, fewer - best.cost

@@ -74,6 +74,7 @@ class Hypothesis(NamedTuple):
     freedom: float  # n: complex degrees of freedom that each eigenvector has left
     misfit: float  # the power of the signal that is left over, in noise powers
     last_misfit: bool  # whether the last eigenvector may be something other than plane waves
+    echoes: bool  # whether some source has no eigenvalue of its own
     needed: float  # the clarity that a source must have
     faulty: int  # a sensor, or NO_SENSOR
     steps: int  # negated if Newton's method reached its limit
@@ -158,13 +159,13 @@ def weigh(
         decompose(seen, optima, span, scratch)
         total, noise = cost(seen, True, span.values)
         clarities(seen, span, noise, clarity)
-        faulty, share = examine_residuals(
+        faulty, widening = examine_residuals(
             block, span.basis, sampling, assumed, freedom, priors.false_alarm, misfits, scratch
         )
         scale = _amplification(seen, span, scratch) / sensors
         posterior = error_posterior(priors, misfits, sampling, freedom, scale, assumed, scratch)
         square = given * given if given >= 0.0 else posterior.square
-        error = 2.0 * share * scale * square
+        error = widening * scale * square
         sort_falling(clarity)
         ratio = (sampling[0] + error) / (sampling[0] + assumed) if explained > 0 else 1.0
         settled = 1.0 / _SAME_WEIGHTS < ratio < _SAME_WEIGHTS
@@ -178,17 +179,18 @@ def weigh(
         )
         known = 0
 
-    occam, needed = _occam(
+    occam, echoes, needed = _occam(
         priors, seen, span, lane(noise, 0), sensors, explained, region.angles, clarity, rows[3]
     )
     evidence = lane(total, 0) - exact + occam + posterior.cost
-    misfit, last_misfit = 0.0, False
+    misfit, last_misfit, closest = 0.0, False, math.inf
     for k in range(explained):
         # The uniform density of subspaces is the product of these factors over π, as is ours.
         evidence += math.lgamma(float(sensors - k)) - math.lgamma(k + 1.0)
         evidence += (sensors - explained) * math.log(sampling[k] + assumed)
         misfit += (block.white.values[k] / block.noise - 1.0) * misfits[k]
-        last_misfit = misfits[k] > max(3.0 * freedom * sampling[k], 4.0 * TYPICAL_ERROR**2)
+        last_misfit = misfits[k] > max(3.0 * freedom * sampling[k], 3.0 * closest, TYPICAL_ERROR**2)
+        closest = min(closest, misfits[k])
     if explained == 0:
         misfit = lane(residual(seen, span.values), 0) / block.noise
     arbitrary = 1.0 / (1.0 + math.exp(min(-evidence, 700.0)) / NO_PLANE_WAVE) if explained else 0.0
@@ -202,6 +204,7 @@ def weigh(
         freedom,
         misfit,
         last_misfit,
+        echoes,
         needed,
         faulty,
         -steps if taken == MOST_STEPS else steps,
@@ -278,8 +281,9 @@ def _occam(
     angles: int,
     clarity: Floats,
     information: Floats,
-) -> tuple[float, float]:
-    """The sum of the penalties ω in (M8), and the clarity that the last source needs.
+) -> tuple[float, bool, float]:
+    """The sum of the penalties ω in (M8), whether there are echoes, and the clarity of the last
+    source that would just pay its penalty.
 
     Each source pays for its angles. One that has no eigenvalue of its own is an echo, and pays for
     its share in the others' signals. One beyond the rank of the data pays at least what noise
@@ -294,6 +298,12 @@ def _occam(
         x = information[i]
         rank += i == rank and snapshots * (x - math.log(1.0 + x)) > priors.needed[1, 1]
         information[i] = snapshots * x * x / (1.0 + x) + 1e-30  # 1 / vᵢ
+    for i in range(rank):  # an eigenvalue is that of the clearest source which it can account for
+        j = i
+        while j < sources - 1 and clarity[j] > 2.0 * information[i]:
+            j += 1
+        for k in range(j, i, -1):
+            clarity[k - 1], clarity[k] = clarity[k], clarity[k - 1]
     total = penalty = 0.0
     for j in range(sources):
         sharpness = clarity[j] * (sensors - sources) / (sensors * math.pi)
@@ -306,7 +316,11 @@ def _occam(
         penalty = max(penalty, priors.needed[1, j + 1]) if j >= explained else penalty
         total += penalty
     if rank == sources or rank == 0:
-        return total, priors.needed[1, sources] if sources > explained else 0.0
+        return total, False, priors.needed[1, sources] if sources > explained else 0.0
     # The residual that an echo is measured against is itself an estimate, as in Student's t.
     freedom = max(rank * (sensors - sources) - 0.5 * angles * sources, 0.25)
-    return total, freedom * math.expm1(min(penalty / (rank * (sensors - rank)), 50.0)) + penalty
+    return (
+        total,
+        True,
+        max(freedom * math.expm1(min(penalty / (rank * (sensors - rank)), 50.0)), penalty),
+    )

@@ -244,7 +244,7 @@ def _scoring_step(
     step: Floats,
     scratch: Scratch,
 ) -> tuple[float, float]:
-    """Set the `step` in each ψ, relative to itself, and in β. Returns its gain and the prior's cost.
+    """Set the `step` in each ψ, relative to itself, and in β. Returns its gain, and a cost.
 
     With Π = Wᴴ P⊥ W, a term B of the noise has the score N tr(Wᴴ Z W B), and two have the
     information N tr(Π B Π B'). The cost is Laplace's approximation for the powers' differences.

@@ -17,13 +17,13 @@ Floats = NDArray[np.float64]
 
 TYPICAL_ERROR = 0.07  # τ of 3° and 0.3 dB with a little coupling; where each fit starts
 LARGEST_ERROR = 0.25  # τ of 12° and 1.2 dB; an array with more is faulty
-PHASE_SHARE = 2 / 3  # of τ²: 1° of phase error goes with 0.1 dB of gain error
+PHASE_SHARE = 0.7  # of τ²: 1° of phase error goes with 0.1 dB of gain error
 NO_PLANE_WAVE = 0.02  # the chance that a signal's response is not the array's at all
 NOISE_SPREAD = 0.23  # of the logarithms of the sensors' noise powers: 1 dB
 NOISE_KNOWN_TO = 0.115  # of the logarithm of a noise power that the user gives: 0.5 dB
 
 # The distribution function of τ. It is linear in log τ between these knots, with an atom at 0.
-_KNOTS = (5e-4, 5e-3, LARGEST_ERROR, 1.0), (0.3, 0.35, 0.99, 1.0)
+_KNOTS = (5e-4, 5e-3, 0.02, LARGEST_ERROR, 1.0), (0.15, 0.2, 0.35, 0.99, 1.0)
 _GRID = 4 * WIDTH
 
 
