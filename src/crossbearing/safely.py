@@ -1,12 +1,109 @@
-"""Writing files without losing an input or an earlier result."""
+"""Writing files without losing an input, a recording or an earlier result.
+
+Every command passes the files that it will write to `check_outputs`, which holds the one rule: a
+command may replace an earlier result of its own kind, and anything else only when forced. A
+result is known by its content, since a name says nothing about who made the file.
+"""
 
 import os
+import re
 import shutil
+import tarfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from enum import Enum
 from pathlib import Path
 
 from crossbearing.errors import InputError
+
+
+class Kind(Enum):
+    """What a command writes. The value is how messages, and the files themselves, name it."""
+
+    ESTIMATES = "crossbearing estimates"
+    CALIBRATION = "crossbearing calibration"
+    SIMULATION = "crossbearing simulation"
+    TRUTH = "crossbearing simulation truth"
+    STUDY = "crossbearing study results"
+    PLOT = "crossbearing plot"
+
+
+# Each pattern is matched from the first byte, against a file's first and last bytes together.
+_SIGNATURES = {
+    Kind.ESTIMATES: (
+        rb"block,time_s,source,azimuth_deg,|block +(time_s +)?azimuth_deg +std ",
+        rb'\{"version": \d+, "file": "[^\n]*", "block": ',
+        rb'\{\s*"global": .*"(name|core:generator)": "crossbearing"',
+    ),
+    Kind.CALIBRATION: (rb'\{\s*"format": "crossbearing calibration"',),
+    Kind.SIMULATION: (
+        rb"(\x93NUMPY|PK).*crossbearing simulation\Z|MATLAB 5.0 MAT-file, crossbearing simulation;",
+        rb'\{\s*"global": .*"core:description": "Simulated(\. Source azimuths:| by crossbearing)',
+    ),
+    Kind.TRUTH: (
+        rb"PK.*crossbearing simulation truth\Z|MATLAB 5.0 MAT-file, crossbearing simulation truth;",
+    ),
+    Kind.STUDY: (
+        rb'\{"format": "crossbearing study results"|([^\n]*,)?method,trials,unit,rmse,rmse_low,',
+    ),
+    # The openings are Matplotlib's own, so that a report which holds a plot is not taken for one.
+    Kind.PLOT: (
+        rb"(\x89PNG|\xff\xd8|%!PS|%PDF-1.4\n%\xac\xdc|<\?xml[^>]*>\s*<!DOCTYPE svg)"
+        rb".*crossbearing plot",
+    ),
+}
+_END_BYTES = 2**17
+
+
+def check_outputs(
+    outputs: Iterable[tuple[Path | None, Kind]], inputs: Iterable[str | Path], force: bool
+) -> None:
+    """Refuse a run that would replace an input or, unless forced, a file of another kind."""
+    inputs, seen = list(inputs), set()
+    for path, kind in outputs:
+        if path is None:
+            continue
+        check_target(path, inputs)
+        if path.resolve() in seen:
+            raise InputError(f"{path} is named for two outputs; give each its own name")
+        seen.add(path.resolve())
+        if not force and path.is_file() and path.stat().st_size and kind_of(path) != kind:
+            raise InputError(
+                f"{path} exists and is not an earlier result of this kind ({kind.value}); "
+                "choose another name, or give --force to replace it"
+            )
+
+
+def kind_of(path: Path) -> Kind | None:
+    """The kind of result that `path` holds, or None if no command wrote it."""
+    if path.suffix == ".sigmf-data":  # only its metadata can tell
+        described = kind_of(path.with_suffix(".sigmf-meta"))
+        return described if described == Kind.SIMULATION else None
+    ends = _ends(path)
+    for kind, patterns in _SIGNATURES.items():
+        if any(re.match(pattern, ends, re.DOTALL) for pattern in patterns):
+            # Estimates that have a dataset of their own are by now a recording's only metadata.
+            annotated = kind == Kind.ESTIMATES and path.suffix.lower().startswith(".sigmf")
+            if annotated and (path.suffix == ".sigmf" or path.with_suffix(".sigmf-data").exists()):
+                return None
+            return kind
+    return None
+
+
+def _ends(path: Path) -> bytes:
+    """A file's first and last bytes. An archive of one SigMF recording gives its metadata's."""
+    with suppress(OSError, tarfile.TarError), path.open("rb") as file:
+        if path.suffix == ".sigmf":
+            with tarfile.open(fileobj=file, mode="r:") as archive:
+                described = [entry for entry in archive if entry.name.endswith(".sigmf-meta")]
+            if len(described) == 1:
+                file.seek(described[0].offset_data)
+                return file.read(min(described[0].size, _END_BYTES))
+        else:
+            head = file.read(_END_BYTES)
+            file.seek(max(len(head), path.stat().st_size - _END_BYTES))
+            return head + file.read()
+    return b""
 
 
 def check_target(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
@@ -36,6 +133,11 @@ def replacing(path: str | Path, inputs: Iterable[str | Path] = ()) -> Iterator[P
         take_place(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def printable(name: str) -> str:
+    """A file's name as text that can be written anywhere: a byte that is not UTF-8 is escaped."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def take_place(draft: Path, path: Path) -> None:

@@ -62,7 +62,7 @@ def test_either_orientation_is_never_conjugated_and_a_square_is_not_guessed(esti
 def test_a_kraken_circle_runs_clockwise_and_swapped_channels_are_flagged(estimate):
     signal = plane_waves([[0, 0, 0]], 0, 200, noise=0)
     np.save("a.npy", KRAKEN_PHASES * signal + plane_waves(np.zeros((5, 3)), [], 200, 0.01, seed=1))
-    line = "a.npy --array kraken:0.35 --sources 1 --elevation 0"
+    line = "a.npy --array kraken:0.35wl --sources 1 --elevation 0"
     assert estimate(line).each("azimuth_deg") == approx([40], abs=0.1)
     swapped = estimate(f"{line} --channels 0,2,1,3,4")
     assert swapped.records[0]["status"] == "poor-fit"
@@ -74,7 +74,7 @@ def test_bearings_run_clockwise_from_the_heading(estimate, heading, bearings):
     turn = np.radians(-72 * np.arange(5))
     circle = 0.35 * np.column_stack([np.cos(turn), np.sin(turn), 0 * turn])
     np.save("a.npy", [plane_waves(circle, azimuth, 8, noise=0) for azimuth in (40, 0)])
-    found = estimate(f"a.npy --array kraken:0.35 --sources 1 --elevation 0 --heading {heading}")
+    found = estimate(f"a.npy --array kraken:0.35wl --sources 1 --elevation 0 --heading {heading}")
     assert found.each("bearing_deg") == approx(bearings, abs=1e-4)
 
 

@@ -30,7 +30,7 @@ def figures(monkeypatch):
 
     def keep(figure, path, **options):
         saved.append(figure)
-        savefig(figure, path, dpi=20)
+        savefig(figure, path, **options | {"dpi": 20})
 
     monkeypatch.setattr(Figure, "savefig", keep)
     return saved
@@ -75,8 +75,9 @@ def test_annotations_are_valid_sigmf_beside_the_recording(command, tmp_path):
         "estimate a.sigmf-meta --plot link.png",
         "estimate a.sigmf-meta --array p.csv -o ./p.csv",
         "calibrate a.sigmf-meta --azimuth 0 -o a.sigmf-data",
-        "estimate a.sigmf-meta --sources 9 -o earlier.csv --plot earlier.png",
-        "calibrate a.sigmf-meta --azimuth 0 -o earlier.csv",
+        "estimate a.sigmf-meta -o a.sigmf-data --force",
+        "estimate a.sigmf-meta --sources 9 -o earlier.csv --plot earlier.png --force",
+        "calibrate a.sigmf-meta --azimuth 0 -o earlier.csv --force",
         "demo --output .",
     ],
 )
@@ -92,14 +93,14 @@ def test_a_refused_run_changes_no_file(command, tmp_path, line):
 
 
 def test_a_run_that_fails_midway_keeps_both_its_results_and_the_earlier_ones(command):
-    Path("a.iq").write_bytes(heimdall_frame(scene()) + b"damage" * 500)
+    Path("a.iq").write_bytes(heimdall_frame(scene()) + heimdall_frame(scene()[:3]))
     Path("out.json").write_text("precious")
-    failed = command(f"estimate a.iq {LINE} -o out.json")
-    assert failed.status == 1 and "out.partial.json" in failed.err and "sync word" in failed.err
+    failed = command(f"estimate a.iq {LINE} -o out.json --force")
+    assert failed.status == 1 and "out.partial.json" in failed.err and "3 channels" in failed.err
     assert Path("out.json").read_text() == "precious"
     assert json.loads(Path("out.partial.json").read_text())["count"] == 2
     Path("a.iq").write_bytes(heimdall_frame(scene()))
-    assert command(f"estimate a.iq {LINE} -o out.json").status == 0
+    assert command(f"estimate a.iq {LINE} -o out.json --force").status == 0
     assert Path("out.json").read_text() == Path("out.partial.json").read_text()
     assert len(list(Path().iterdir())) == 3
 
@@ -128,6 +129,22 @@ def test_live_bearings_come_block_by_block_and_end_quietly(ending, status):
             child.stdin.write(encode(scene(), "cf32"))
         assert child.wait(60) == status
         assert b"Error" not in child.stderr.read()
+
+
+def test_termination_closes_the_files_as_ctrl_c_does(tmp_path):
+    cb.estimate(scene().astype(np.complex64), cb.ula(4), 2)  # so that the child need not compile
+    line = f"-m crossbearing estimate - {LINE} --datatype cf32 --block 256 --sources 2"
+    line += " -o x.sigmf-meta --plot p.png"
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, *line.split()], cwd=tmp_path, **pipes) as child:
+        # More than a pipe holds, so that blocks have been estimated by the time it is all written.
+        child.stdin.write(encode(scene(), "cf32") * 160)
+        child.stdin.flush()
+        child.terminate()
+        assert child.wait(60) == 143
+    notes = sigmf.fromfile(tmp_path / "x.sigmf-meta").get_annotations()
+    assert notes[0]["spatial:signal_bearing"]["azimuth"] == approx(25, abs=0.2)
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_help_loads_nothing_heavy():

@@ -48,13 +48,13 @@ def test_stacks_in_every_layout_and_container(tmp_path, stored, options):
 
 def test_a_square_matrix_is_never_guessed_at(tmp_path):
     path = npy(tmp_path, X[:, :4])
-    with pytest.raises(cb.InputError, match=r"--sensor-axis.*--covariance"):
+    with pytest.raises(cb.InputError, match=r"sensor_axis=.*covariance="):
         read(path)
     np.testing.assert_array_equal(read(path, sensor_axis=1)[0], X[:, :4].T)
 
 
 def test_chosen_channels_do_not_make_a_short_matrix_unambiguous(tmp_path):
-    with pytest.raises(cb.InputError, match="--sensor-axis"):
+    with pytest.raises(cb.InputError, match="sensor_axis="):
         read(npy(tmp_path, np.ones((32, 8), complex)), channels=[0, 1, 2, 3])
 
 
@@ -69,7 +69,7 @@ def test_covariances_are_not_conjugated_by_any_container(tmp_path):
 
 def test_two_candidate_variables_need_a_choice(tmp_path):
     np.savez(tmp_path / "a.npz", first=X, second=2 * X)
-    with pytest.raises(cb.InputError, match=r"first \(4, 80\), second.*--variable"):
+    with pytest.raises(cb.InputError, match=r"first \(4, 80\), second.*variable="):
         read(tmp_path / "a.npz")
     np.testing.assert_array_equal(read(tmp_path / "a.npz", variable="second")[0], 2 * X)
 
@@ -142,6 +142,61 @@ def test_complex_tables_as_programs_and_people_write_them(tmp_path, text):
     (tmp_path / "a.csv").write_bytes(text.encode())
     expected = [[1.5 + 2j, 0.5 - 2j, -1], [3 - 1j, 1 - 1j, 2.5j]]
     np.testing.assert_array_equal(read(tmp_path / "a.csv", cb.ula(2))[0], expected)
+
+
+def test_a_damaged_first_or_last_row_is_not_taken_for_a_title(tmp_path):
+    for text, line in (("1+2i,?,?,?\n1,2i,3,4\n", 1), ("1,2i,3,4\n1+2i,?,?,?\n", 2)):
+        (tmp_path / "a.csv").write_text(text)
+        with pytest.raises(cb.InputError, match=f"line {line}"):
+            read(tmp_path / "a.csv")
+
+
+def test_a_numbered_series_of_variables_is_read_in_order(tmp_path):
+    frames = {f"frame_{number}": number * X for number in (10, 1, 2)}
+    scipy.io.savemat(tmp_path / "a.mat", frames | {"azimuth": 3.0})
+    for variable, numbers in (
+        (None, [1, 2, 10]),
+        ("frame_?", [1, 2]),
+        (["frame_2", "frame_1"], [2, 1]),
+        ("frame_10,frame_1", [10, 1]),
+    ):
+        blocks = list(cb.open_recording(tmp_path / "a.mat", LINE, variable=variable).blocks())
+        assert [block.variable for block in blocks] == [f"frame_{number}" for number in numbers]
+        np.testing.assert_array_equal([b.samples for b in blocks], [n * X for n in numbers])
+
+
+def test_variables_of_one_channel_each_are_the_channels(tmp_path):
+    np.savez(tmp_path / "a.npz", **{f"ch{m}": X[m] for m in range(4)})
+    np.testing.assert_array_equal(read(tmp_path / "a.npz", variable="ch*")[0], X)
+
+
+def test_arrays_saved_one_after_another_are_not_dropped_in_silence(tmp_path):
+    with (tmp_path / "a.npy").open("wb") as file:
+        np.save(file, X)
+        np.save(file, X)
+    with pytest.warns(cb.RecordingWarning, match="only the first"):
+        read(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize("name", ["a.h5", "a.mat"])
+def test_octaves_hdf5_is_not_transposed(tmp_path, name):
+    covariance = X @ X.conj().T
+    with h5py.File(tmp_path / name, "w") as file:
+        file["R/type"] = np.bytes_("complex matrix")
+        file["R/value"] = np.rec.fromarrays(
+            [covariance.T.real, covariance.T.imag], names="real,imag"
+        )
+        file["R"].attrs["OCTAVE_NEW_FORMAT"] = np.uint8(1)
+    for variable in (None, "R"):
+        found = read(tmp_path / name, covariance=True, variable=variable)
+        np.testing.assert_array_equal(found[0], covariance)
+
+
+@pytest.mark.parametrize("opening", [b"# Created by Octave 10.3.0\n", b"Octave-1-L\0"])
+def test_octaves_own_formats_get_the_mend(tmp_path, opening):
+    (tmp_path / "a.mat").write_bytes(opening + b"# name: R\n" * 20)
+    with pytest.raises(cb.InputError, match="save -v7"):
+        read(tmp_path / "a.mat")
 
 
 @pytest.mark.parametrize("cell", ["", "n/a", "#DIV/0!", "(2)", "1 2i"])

@@ -84,6 +84,51 @@ def test_captures_have_their_own_frequency_and_time(tmp_path):
     assert found[1].utc == datetime(2025, 1, 2, 3, 4, 5, 13, UTC)
 
 
+def test_a_leap_second_is_read(tmp_path):
+    captures = [{"core:sample_start": 0, "core:datetime": "2016-12-31T23:59:60.5Z"}]
+    (block,) = blocks(sigmf_pair(tmp_path / "a", scene(), captures=captures))
+    assert block.utc == datetime(2017, 1, 1, 0, 0, 0, 500_000, UTC)
+
+
+@pytest.mark.parametrize(
+    ("fields", "starts"),
+    [
+        (lambda start: {}, [0, 100]),
+        (lambda start: {"core:global_index": start + 7}, [0, 100]),
+        (lambda start: {"core:datetime": f"2025-01-01T00:00:0{start / 1000:.3f}Z"}, [0, 100]),
+        (lambda start: {"core:global_index": start + (start >= 50)}, [50, 150]),
+        (lambda start: {"core:frequency": 1e8 + (start >= 50)}, [50, 150]),
+        (lambda start: {"core:datetime": f"2025-01-01T00:00:0{min(start, 50) // 10}Z"}, [50, 150]),
+    ],
+)
+def test_a_block_spans_equivalent_captures_but_no_gap_or_change(tmp_path, fields, starts):
+    captures = [{"core:sample_start": start} | fields(start) for start in range(0, 256, 50)]
+    path = sigmf_pair(tmp_path / "a", scene(), "cf64_le", {"core:sample_rate": 1e3}, captures)
+    with pytest.warns(cb.RecordingWarning, match="left out 56 samples"):
+        found = blocks(path, length=100)
+    assert [block.start for block in found] == starts
+    assert found[1].time_s - found[0].time_s == pytest.approx(0.1)
+    for block, start in zip(found, starts, strict=True):
+        np.testing.assert_array_equal(block.samples, scene()[:, start : start + 100])
+
+
+@pytest.mark.parametrize(
+    ("key", "values"),
+    [
+        ("core:global_index", [1000, 1007]),
+        ("core:datetime", ["2025-01-01T00:00:00Z", "2025-01-01T00:00:00.001Z"]),
+    ],
+)
+def test_channels_that_start_apart_are_refused(tmp_path, key, values):
+    def channels(firsts):
+        captures = [[{"core:sample_start": 0, key: first}] for first in firsts]
+        return [sigmf_pair(tmp_path / f"{m}", scene()[[m]], captures=captures[m]) for m in (0, 1)]
+
+    with pytest.raises(cb.InputError, match=f"{key}.*not aligned"):
+        blocks(channels(values))
+    np.testing.assert_allclose(blocks(channels(values[:1] * 2))[0].samples, scene()[:2], atol=1e-6)
+
+
 def test_no_captures_means_one(tmp_path):
     (block,) = blocks(sigmf_pair(tmp_path / "a", scene(), captures=[]))
     assert (block.length, block.array, block.frequency) == (256, None, None)
@@ -111,7 +156,7 @@ def test_an_archive_of_two_recordings_needs_a_choice(tmp_path):
     for name, scale in (("dawn", 1), ("dusk", 2)):
         sigmf_pair(tmp_path / name, scene() * scale, "cf64_le")
     path = tar(tmp_path / "day.sigmf", sorted(tmp_path.iterdir()))
-    with pytest.raises(cb.InputError, match=r"dawn, dusk.*--variable"):
+    with pytest.raises(cb.InputError, match=r"dawn, dusk.*variable="):
         blocks(path)
     np.testing.assert_array_equal(blocks(path, variable="dusk")[0].samples, scene() * 2)
 

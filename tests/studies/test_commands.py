@@ -46,8 +46,8 @@ def test_simulate_writes_what_the_library_makes(name, read):
 
 @pytest.mark.parametrize("medium", [[], ["--frequency", "1k", "--speed", "343"]])
 def test_a_simulated_sigmf_recording_needs_no_flags_to_estimate(medium, capsys):
-    array = ["--array", "ula:6:15cm"] if medium else []
-    assert run(["simulate", "a.sigmf-meta", *SIMULATE, *array, *medium]) == 0
+    array = ["--array", "ula:6:15cm" if medium else "ula:6"]
+    assert run(["simulate", "a.sigmf-meta", *array, *SIMULATE[2:], *medium]) == 0
     assert run(["estimate", "a.sigmf-meta", "--format", "json"]) == 0
     sources = json.loads(capsys.readouterr().out)["sources"]
     assert [source["azimuth_deg"] for source in sources] == pytest.approx([-20, 35], abs=1)
@@ -58,7 +58,7 @@ def test_a_simulated_sigmf_recording_needs_no_flags_to_estimate(medium, capsys):
     [
         (["a.txt"], ".npy"),
         (["a.npy", "--power", "loud"], "--power"),
-        (["a.npz", "--truth", "a.npz"], "--truth"),
+        (["a.npz", "--truth", "a.npz"], "two outputs"),
         (["a.npy", "--truth", "none/t.npz"], "no folder"),
     ],
 )
@@ -73,10 +73,10 @@ def test_sweep_writes_its_results_and_replaces_no_others(tmp_path, capsys):
     study.write_text(STUDY)
     table.parent.mkdir()
     table.write_text("precious")
-    assert run(["sweep", "pair.toml"]) == 1
+    assert run(["sweep", "pair.toml", "--restart"]) == 1
     assert table.read_text() == "precious"
 
-    assert run(["sweep", "pair.toml", "--restart"]) == 0
+    assert run(["sweep", "pair.toml", "--force"]) == 0
     assert "10 dB  sml" in capsys.readouterr().out
     written = table.read_text()
     rows = list(csv.DictReader(written.splitlines()))
@@ -85,6 +85,11 @@ def test_sweep_writes_its_results_and_replaces_no_others(tmp_path, capsys):
         ("10", "sml"),
     ]
     assert table.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+    assert run(["sweep", "pair.toml"]) == 0 and table.read_text() == written
+    table.with_suffix(".png").write_text("precious")
+    assert run(["sweep", "pair.toml"]) == 1
+    assert table.with_suffix(".png").read_text() == "precious"
+    table.with_suffix(".png").unlink()
 
     study.write_text(STUDY.replace("trials = 40", "trials = 50"))
     assert run(["sweep", "pair.toml"]) == 1

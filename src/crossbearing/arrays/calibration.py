@@ -1,6 +1,7 @@
 """Each channel's gain and phase, and the file that keeps them."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.errors import InputError, positive_number
-from crossbearing.safely import replacing
+from crossbearing.safely import Kind, replacing
 
-FORMAT, VERSION = "crossbearing calibration", 1
+FORMAT, VERSION = Kind.CALIBRATION.value, 1
 MAX_FILE_BYTES = 2**22
+_RETUNED = 0.01  # of the frequency
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,15 @@ class Calibration:
                 "calibrate with the channels that you estimate from"
             )
         return Calibration(np.array([gains[at] for at in channels]), self.frequency, (*channels,))
+
+    def warn_if_retuned(self, frequency: float | None) -> None:
+        """Warn if `frequency`, in Hz, is more than 1% from where the gains were measured."""
+        if self.frequency and frequency and abs(frequency / self.frequency - 1) > _RETUNED:
+            warnings.warn(
+                f"the calibration was made at {self.frequency / 1e6:g} MHz, "
+                f"and may not hold at {frequency / 1e6:g} MHz",
+                stacklevel=3,
+            )
 
     def save(self, path: str | Path) -> None:
         """Write a JSON file that `load` reads, in this release and every later one."""

@@ -1,4 +1,4 @@
-"""The cells of a typed or exported table of numbers, whichever separator it uses."""
+"""The cells of a typed or exported table of numbers."""
 
 import csv
 import re
@@ -10,8 +10,8 @@ from crossbearing.errors import InputError
 Row = tuple[int, list[str]]
 """A line's number, from 1, and its cells."""
 
-COMMENT = re.compile("%|#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
-_SEPARATORS = ",;\t| "
+COMMENT = re.compile(r"%|#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
+TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 
 
 def read_text(path: str | Path, limit: int) -> str:
@@ -25,9 +25,12 @@ def read_text(path: str | Path, limit: int) -> str:
 
 
 def split_rows(text: str, name: object, parse: Callable[[str], object]) -> list[Row]:
-    """The rows that are not empty, split at the separator that `parse` finds most numbers with."""
+    """The rows that are not empty, all as wide as their last filled cell.
+
+    The separator is the one that leaves the most cells which `parse` takes for numbers.
+    """
     lines = text.split("\n")
-    sample = [line[:2000] for line in lines if line.strip()][-50:]
+    sample = [line[:2000] for line in lines if line.strip() and not COMMENT.match(line)][-50:]
 
     def merit(separator: str) -> int:
         marks = (
@@ -37,7 +40,7 @@ def split_rows(text: str, name: object, parse: Callable[[str], object]) -> list[
         return sum(max(mark, -1) for mark in marks)
 
     try:
-        return list(_split(lines, max(_SEPARATORS, key=merit)))
+        return list(_split(lines, max(",;\t| ", key=merit)))
     except csv.Error as error:
         raise InputError(f"{name} is not a table of numbers: {error}") from None
 
@@ -48,8 +51,14 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     for cells in reader:
         cells = [cell.strip() for cell in cells]
-        if any(cells):
+        while cells and not cells[-1]:
+            cells.pop()
+        if any(cell.strip("-=:") for cell in cells):  # not a rule drawn across the table
             yield reader.line_num, cells
+
+
+def padded(rows: list[Row], width: int) -> list[Row]:
+    return [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
 
 
 def with_point(cell: str) -> str:
@@ -57,6 +66,11 @@ def with_point(cell: str) -> str:
     if re.fullmatch(r"[-+]?\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|( \d{3})+([.,]\d+)?)", cell):
         cell = re.sub(r" |[.,](?=.*[.,])", "", cell)
     return cell.replace(",", ".")
+
+
+def real_number(cell: str) -> float | None:
+    cell = with_point(cell)
+    return float(cell) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell) else None
 
 
 def check_commas(cells: Iterable[tuple[int, str]], name: object) -> None:

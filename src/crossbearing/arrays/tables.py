@@ -1,256 +1,258 @@
-"""Sensor positions from a table as people type or export it, or from Acoular's XML."""
+"""Sensor positions from a table as people type or export it. What is ambiguous is refused."""
 
 import re
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.cells import COMMENT, Row, check_commas, read_text, split_rows, with_point
-from crossbearing.arrays.geometry import Array
+from crossbearing.arrays import headings
+from crossbearing.arrays.cells import (
+    COMMENT,
+    TOTAL,
+    Row,
+    check_commas,
+    padded,
+    read_text,
+    real_number,
+    split_rows,
+)
+from crossbearing.arrays.headings import LATITUDE, LONGITUDE, Heading, coordinate, words
+from crossbearing.arrays.units import METRES, WAVELENGTH, checked_unit, unit_named, unit_of_remarks
 from crossbearing.errors import InputError
 
 MAX_TABLE_BYTES = 2**22
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "in": 0.0254, "ft": 0.3048}
 
-_UNITS = {
-    "m": "m|meters?|metres?",
-    "cm": "cm|centimet(er|re)s?",
-    "mm": "mm|millimet(er|re)s?",
-    "km": "km|kilomet(er|re)s?",
-    "in": "in|inch|inches",
-    "ft": "ft|feet|foot",
-    "wavelength": "wavelengths?|lambdas?|λ|wl",
-}
-_AXES = {"x": 0, "east": 0, "easting": 0, "y": 1, "north": 1, "northing": 1}
-_AXES |= {"z": 2, "up": 2, "height": 2}
-_FILLERS = {"pos", "position", "coord", "coordinate", "offset", "axis", "location", "loc"}
-_SENSOR_WORDS = {"sensor", "element", "mic", "microphone", "antenna", "id", "index", "no", "number"}
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+Floats = NDArray[np.float64]
+
+_EXPECTED = "expected a header such as x,y,z and then a row of numbers for each sensor"
+_WITH_UNIT = re.compile(r"(.*\d) *([^\W\d]+)")
+_DEGREES = re.compile(r"(°|deg|degrees?|dd|decimal|wgs|8|4|n|e|north|east| )*")
 
 
-def read_positions(path: str | Path) -> Array:
-    """The array in a table of x, y, z (metres unless it says otherwise) or an Acoular file."""
-    if Path(path).suffix.lower() == ".xml":
-        return _acoular(Path(path))
-    rows = split_rows(read_text(path, MAX_TABLE_BYTES), path, _measure)
-    rows = _without_asides(rows)
-    axes = [row for row in rows if _numbers_in(row[1][1:]) and row[1][0]]
-    labels = {_axis(cells[0]) for _, cells in axes}
-    if None not in labels and len(labels) == len(axes) > 1:  # one row an axis
-        columns = zip(*(cells for _, cells in axes), strict=False)
-        rows = rows[: rows.index(axes[0])] + [(axes[0][0], list(cells)) for cells in columns]
-    for at, (_, cells) in enumerate(rows):
-        if any(_axis(cell) is not None for cell in cells) and not _numbers_in(cells):
-            below = rows[at + 1 :]
-            named = sum(_axis(cell) is not None for cell in cells)
-            if named > 1 or (below and _numbers_in(below[0][1])):
-                return _with_header(path, rows[:at], rows[at], below)
-    return _without_header(path, rows)
+def read_table(path: Path, unit: str | None) -> tuple[Floats, str]:
+    """``(sensors, 3)`` positions in channel order, and their unit: metres or wavelengths."""
+    text = read_text(path, MAX_TABLE_BYTES)
+    every = split_rows(text, path, lambda cell: real_number(_split_unit(cell)[0]))
+    at = next((at for at in range(len(every)) if _is_header(every[at : at + 3])), None)
+    while at is not None and every[at + 2 :] and _is_header(every[at + 1 : at + 4]):
+        at += 1  # that one was a title about the axes
+    rows = every if at is None else every[at + 1 :]
+    rows = [row for row in rows if not (COMMENT.match(row[1][0]) or TOTAL.fullmatch(row[1][0]))]
+    lines = text.split("\n")
+    if at is None:
+        header, body = _unheaded(path, lines, rows)
+    else:
+        header, body = _headed(path, every[at], rows)
+    columns = _coordinates(path, header, body)
 
-
-def _without_asides(rows: list[Row]) -> list[Row]:
-    """Without a spreadsheet's totals, and rows of numbers that are commented out."""
-    numeric = [row for row in rows if _numbers_in(row[1])]
-    commented = {line for line, cells in numeric if COMMENT.match(cells[0])}
-    asides = {line for line, cells in numeric if cells[0].lower().rstrip(":") in _SUMMARIES}
-    asides |= commented if len(commented) < len(numeric) else set()  # else #1, #2... are names
-    return [row for row in rows if row[0] not in asides]
-
-
-def _number(cell: str) -> float | None:
-    cell = with_point(cell)
-    return float(cell) if _NUMBER.fullmatch(cell) else None
-
-
-def _measure(cell: str) -> float | None:
-    return _number(re.sub(" *[cm]?m$", "", cell))
-
-
-def _numbers_in(cells: list[str]) -> int:
-    return sum(_number(cell) is not None for cell in cells)
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-
-
-def _axis(heading: str) -> int | None:
-    """The axis that a heading such as ``X (mm)`` or ``pos_y`` names."""
-    words = [word for word in _words(heading) if word not in _FILLERS | _SENSOR_WORDS]
-    if not words or len(words) > 3:
-        return None
-    return _AXES.get(re.sub(r"^pos|pos$", "", words[0]))
-
-
-def _unit(word: str) -> str | None:
-    return next((unit for unit, names in _UNITS.items() if re.fullmatch(names, word)), None)
-
-
-def _unit_of_heading(path: object, heading: str) -> str | None:
-    words = [word for word in _words(heading) if word not in _FILLERS | _SENSOR_WORDS][1:]
-    words = [word for word in words if word not in _AXES]
-    if words and _unit(words[-1]) is None:
-        raise InputError(
-            f"{path}: the unit in the heading {heading!r} is not one of {', '.join(_UNITS)}"
-        )
-    return _unit(words[-1]) if words else None
-
-
-def _unit_of_title(path: object, rows: list[Row]) -> str:
-    """The unit in remarks such as ``Positions in mm``, ``Unit: cm`` or ``Array (mm)``."""
-    text = "\n".join(" ".join(cells) for _, cells in rows).lower()
-    words = re.findall(
-        r"(?:\bin +|\bunits?\W+|[(\[] *|^\W*)(?=([^\W\d]+)\b *(?:[^\w ]|$))", text, re.M
-    )
-    words += re.findall(r"(?:\bin +|\bunits?\W+)(?=([^\W\d]+))", text)
-    words += re.findall(r"[^\W\d] +(mm|cm)\b", text)
-    units = {_unit(word) for word in words} - {None}
-    if len(units) > 1:
-        raise InputError(f"{path} mentions several units; put one in its header, as in 'x (mm)'")
-    return units.pop() or "m" if units else "m"
-
-
-def _with_header(path: object, titles: list[Row], header: Row, rows: list[Row]) -> Array:
-    line, headings = header
-    if headings[0] == "#" and rows and len(rows[-1][1]) == len(headings) - 1:
-        headings = headings[1:]
-    if any(re.fullmatch(r"[(\[]\w+[)\]]", heading) for heading in headings):  # split at spaces
-        headings = re.findall(r"\S+(?: [(\[]\w+[)\]])?", " ".join(headings))
-    named = [(axis, at) for at, name in enumerate(headings) if (axis := _axis(name)) is not None]
-    columns = dict(named)
-    if len(columns) < len(named):
-        raise InputError(f"{path}, line {line}: two columns name the same axis; keep one")
-    if columns.keys() == {2} and len(headings) > 1:
-        raise InputError(f"{path}, line {line}: the header must name columns x, y and z")
-    units = {axis: _unit_of_heading(path, headings[at]) for axis, at in columns.items()}
-    body: list[Row] = []
-    for number, cells in rows:
-        cells = cells + [""] * (len(headings) - len(cells))
-        own = {axis: cells[at] for axis, at in columns.items()}
-        if (cells[0].startswith("#") and not _numbers_in(cells)) or cells == header[1]:
-            continue
-        words = {axis: "".join(_words(cell)) for axis, cell in own.items()}
-        if not body and not re.search(r"\d", "".join(own.values())) and not _numbers_in(cells):
-            if unknown := [word for word in words.values() if word and not _unit(word)]:
-                raise InputError(
-                    f"{path}, line {number}: {unknown[0]!r} is no number or known unit"
-                )
-            units = {axis: _unit(word) or units[axis] for axis, word in words.items()}
-        elif _numbers_in(cells) or sum(map(bool, cells)) > 1:
-            if any(cells[len(headings) :]):
-                raise InputError(
-                    f"{path}, line {number} has more cells than the header; "
-                    "with decimal commas, separate the columns by semicolons"
-                )
-            body.append((number, cells))
-    if 2 in columns and not any(cells[columns[2]] for _, cells in body):  # a level array
-        del columns[2], units[2]
-    for axis, at in columns.items():
-        units[axis] = _strip_unit(body, at, units[axis])
+    units = {axis: _unit(path, header, body, *column, unit) for axis, column in columns.items()}
     stated = set(units.values()) - {None}
-    if len(stated) > 1 and ("wavelength" in stated or None in units.values()):
-        raise InputError(f"{path}, line {line}: give every coordinate the same unit")
-    common = next(iter(stated), None) or _unit_of_title(path, titles)
+    if len(stated) > 1 and (WAVELENGTH in stated or None in units.values()):
+        raise InputError(f"{path}: give every coordinate the same unit")
+    if columns.keys() == {LATITUDE, LONGITUDE}:
+        stated = {"m"}
+    common = next(iter(stated), None) or unit_of_remarks(list(enumerate(lines, 1)), path)
+    cells = [(line, _split_unit(row[at])[0]) for line, row in body for at, _ in columns.values()]
+    table = np.zeros((len(body), 5))
+    table[:, list(columns)] = _values(path, cells).reshape(len(body), -1)
+    for axis, (_, heading) in columns.items():
+        table[:, axis] *= heading.sign * (METRES.get(units[axis] or common, 1) if axis < 3 else 1)
+    if LATITUDE in columns:
+        table[:, :2] = _east_and_north(path, table[:, LATITUDE], table[:, LONGITUDE], table[:, 2])
+    in_wavelengths = common == WAVELENGTH and LATITUDE not in columns
+    return table[_channel_order(path, header, body), :3], WAVELENGTH if in_wavelengths else "m"
+
+
+def _split_unit(cell: str) -> tuple[str, str | None]:
+    found = _WITH_UNIT.fullmatch(cell)
+    return (found[1], unit) if found and (unit := unit_named(found[2])) else (cell, None)
+
+
+def _numbers(cells: list[str]) -> int:
+    return sum(real_number(_split_unit(cell)[0]) is not None for cell in cells)
+
+
+def _is_header(rows: list[Row]) -> bool:
+    """Whether the first of `rows` names two axes, or names one just above the numbers."""
+    (_, cells), *below = rows
+    named = [heading for cell in cells if (heading := coordinate(cell))]
+    if not named or _numbers(cells):
+        return False
+    below = [row for row in below if not all(map(unit_named, filter(None, row[1])))]
+    if len(named) > 1 or not below:
+        return True
+    plain = not named[0].rest or unit_named(named[0].rest)
+    return _numbers(below[0][1]) > 0 and bool(plain or len(cells) == len(below[0][1]))
+
+
+def _headed(path: Path, header: Row, rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """The headings, with any row of units below them joined on, and the sensors' rows."""
+    names = header[1]
+    if any(re.fullmatch(r"[(\[].*[)\]]", name) for name in names):  # split at spaces
+        names = re.findall(r"\S+(?: [(\[]\S*[)\]])?", " ".join(names))
+    if names[0] in ("#", "%") and rows and all(len(cells) < len(names) for _, cells in rows):
+        names = names[1:]
+    rows = [row for row in rows if row[1] != header[1]]
+    if rows and not _numbers(rows[0][1]) and (len(rows[0][1]) > 1 or len(names) == 1):
+        (_, units), rows = padded(rows[:1], len(names))[0], rows[1:]
+        names = [
+            f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=False)
+        ]
+    # A line of text alone is a note, unless the table has one column and it may be a bad value.
+    body = [row for row in rows if _numbers(row[1]) or sum(map(bool, row[1])) > (len(names) > 1)]
     if not body:
-        raise InputError(f"{path} has a header but no positions")
-    positions = np.zeros((len(body), 3))
-    scales = [METRES.get(units[axis] or common, 1.0) for axis in columns]
-    positions[:, list(columns)] = _values(path, body, list(columns.values())) * scales
-    return _array(path, positions[_channel_order(path, headings, body)], common)
+        raise InputError(f"{path} has a header but no positions; {_EXPECTED}")
+    for line, cells in body:
+        if len(cells) > len(names):
+            raise InputError(
+                f"{path}, line {line} has more cells than the header; with decimal commas, "
+                "separate the columns by semicolons, or write decimal points"
+            )
+    return names, padded(body, len(names))
 
 
-def _strip_unit(body: list[Row], at: int, unit: str | None) -> str | None:
-    """A column's unit. If its cells all end in the same one, that is taken off them."""
-    parts = [re.fullmatch(r"(.*\d) *([^\W\d]+)", cells[at]) for _, cells in body]
-    written = {_unit(part[2].lower()) for part in parts if part}
-    if len(written) != 1 or None in written or (unit not in written and (unit or not all(parts))):
-        return unit
-    for (_, cells), part in zip(body, parts, strict=True):
-        cells[at] = part[1] if part else cells[at]
-    return written.pop()
+def _unheaded(path: Path, lines: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """Headings for a table without any, which must be nothing but numbers below its titles."""
+    numeric = [at for at, (_, cells) in enumerate(rows) if _numbers(cells) == len(cells)]
+    if not numeric:
+        raise InputError(f"{path} is not a table of positions: {_EXPECTED}")
+    body, width = rows[numeric[0] :], len(rows[numeric[0]][1])
+    for line, cells in rows[: numeric[0]]:
+        if len(cells) == width > 1:
+            raise InputError(f"{path}, line {line}: a header must name its columns x, y and z")
+    for line, cells in body:
+        if not _numbers(cells) == len(cells) == width:
+            raise InputError(f"{path}, line {line} is not {width} numbers as above; {_EXPECTED}")
+    _refuse_decimal_commas(path, [lines[line - 1].strip() for line, _ in body])
+    first = [real_number(cells[0]) for _, cells in body]
+    numbered = len(body) > 1 and first in (list(range(len(body))), list(range(1, len(body) + 1)))
+    if len(body) == 1 or (
+        len(body) <= 3 < width and not numbered
+    ):  # MATLAB's column for each sensor
+        columns = zip(*(cells for _, cells in body), strict=True)
+        body, width = [(body[0][0], list(cells)) for cells in columns], len(body)
+    elif width > 3 or (numbered and len({tuple(cells[1:]) for _, cells in body}) > 1):
+        raise InputError(
+            f"{path}: it is not clear which of its {width} columns are coordinates; "
+            "add a header that names them x, y and z"
+        )
+    return ["y"] if width == 1 else ["x", "y", "z"][:width], body
 
 
-def _channel_order(path: object, headings: list[str], body: list[Row]) -> NDArray[np.intp]:
+def _refuse_decimal_commas(path: Path, lines: list[str]) -> None:
+    """Pairs such as 0,16 are taken for x and y only if they are no likely line of sensors."""
+    if not all(re.fullmatch(r"[-+]?\d+,\d+(,[-+]?\d+,\d+)*", line) for line in lines):
+        return
+    signs = set(np.sign(np.diff([real_number(line) or 0.0 for line in lines])))
+    level = len({line.partition(",")[0] for line in lines}) == 1
+    lined = all(line.count(",") == 1 for line in lines) and (level or signs in ({1}, {-1}))
+    if lined or any(re.search(r",0\d|-0,", line) for line in lines):
+        raise InputError(
+            f"{path}: the comma in {lines[-1]!r} may be a decimal comma or may separate columns; "
+            "write decimal points, or add a header that names the columns"
+        )
+
+
+def _coordinates(path: Path, header: list[str], body: list[Row]) -> dict[int, tuple[int, Heading]]:
+    """For each axis that the table has, its column's number and heading."""
+    named = [(at, found) for at, name in enumerate(header) if (found := coordinate(name))]
+    columns: dict[int, tuple[int, Heading]] = {}
+
+    def rank(heading: Heading) -> tuple[bool, int]:  # "x" is read before "x error"
+        return bool(heading.rest and not unit_named(heading.rest)), heading.rank
+
+    for at, heading in sorted(named, key=lambda column: rank(column[1])):
+        if heading.axis in columns and rank(columns[heading.axis][1]) == rank(heading):
+            raise InputError(f"{path}: two columns name the axis of {header[at]!r}; keep one")
+        columns.setdefault(heading.axis, (at, heading))
+    if 2 in columns and not any(cells[columns[2][0]] for _, cells in body):  # a level array
+        del columns[2]
+    if {0, 1} <= columns.keys():
+        columns = {axis: column for axis, column in columns.items() if axis < 3}
+    elif columns.keys() & {LATITUDE, LONGITUDE} and columns.keys() - {2} != {LATITUDE, LONGITUDE}:
+        raise InputError(f"{path}: the header must name both latitude and longitude, or x and y")
+    for at, name in enumerate(header if len(columns) < 3 else ()):
+        values = [cells[at] for _, cells in body]
+        counts = not words(name) and all(value.isdigit() for value in values)
+        known = counts or coordinate(name) or headings.NO_COORDINATE.intersection(words(name))
+        if _numbers(values) and not known:
+            raise InputError(
+                f"{path}: the column {name!r} holds numbers and an axis is missing; rename it "
+                "x, y or z if it is that axis, and otherwise add the axis as a column of zeros"
+            )
+    if not columns:
+        raise InputError(f"{path} holds no positions; {_EXPECTED}")
+    return columns
+
+
+def _unit(
+    path: Path, header: list[str], body: list[Row], at: int, heading: Heading, given: str | None
+) -> str | None:
+    """A column's unit, from the places that can mean nothing else. They must all agree."""
+    where = f"{path}, column {header[at]!r}"
+    if heading.axis in (LATITUDE, LONGITUDE):
+        if not _DEGREES.fullmatch(heading.rest):
+            raise InputError(f"{where}: give decimal degrees, positive to the north and east")
+        return None
+    units = {given, unit_named(heading.rest)}
+    if heading.rest and not given:
+        units.add(checked_unit(heading.rest, where))
+    for column, name in enumerate(header):
+        if words(name) in (["unit"], ["units"], ["uom"]):
+            units |= {checked_unit(cells[column], where) for _, cells in body if cells[column]}
+    written = {_split_unit(cells[at])[1] for _, cells in body if real_number(cells[at]) != 0}
+    if None in written and written != {None} and units == {None}:
+        raise InputError(f"{where}: only some cells have a unit; put it in the heading")
+    if len(units := (units | written) - {None}) > 1:
+        raise InputError(
+            f"{where} is given in {' and in '.join(sorted(map(str, units)))}; keep one"
+        )
+    return units.pop() if units else None
+
+
+def _values(path: Path, cells: list[tuple[int, str]]) -> Floats:
+    for line, cell in cells:
+        if real_number(cell) is None:
+            problem = f"{cell[:40]!r} is not a number" if cell else "a coordinate is missing"
+            raise InputError(f"{path}, line {line}: {problem}")
+    check_commas(cells, path)
+    return np.array([real_number(cell) for _, cell in cells], float)
+
+
+def _east_and_north(path: Path, latitude: Floats, longitude: Floats, height: Floats) -> Floats:
+    """Metres from the array's middle, in the plane that is level there on the WGS 84 ellipsoid."""
+    from pymap3d import geodetic2enu
+
+    if np.abs(latitude).max() > 90 or np.abs(longitude).max() > 360:
+        raise InputError(
+            f"{path}: latitude and longitude must be decimal degrees; are they swapped?"
+        )
+    middle = latitude.mean(), np.angle(np.exp(1j * np.radians(longitude)).sum(), deg=True)
+    return np.column_stack(geodetic2enu(latitude, longitude, height, *middle, height.mean())[:2])
+
+
+def _channel_order(path: Path, header: list[str], body: list[Row]) -> NDArray[np.intp]:
     """Rows are in channel order unless a column called channel says otherwise."""
     doubt = None
-    for at, heading in enumerate(headings):
-        words = set(_words(heading))
+    for at, name in enumerate(header):
+        said = set(words(name))
         found = [re.fullmatch(r"\D*(\d{1,9})(?:[.,]0+)?", cells[at]) for _, cells in body]
-        numbers = [int(match[1]) for match in found if match]
-        if _axis(heading) is not None or len(set(numbers)) < len(body):
+        numbers = [int(match[1]) if match else -1 for match in found]
+        if coordinate(name) or said & headings.MEASURED or not any(found):
             continue
-        if words & {"channel", "chan", "ch"}:
+        if said & headings.CHANNEL:
+            for row, (line, cells) in enumerate(body):
+                if numbers[row] < 0 or numbers[row] in numbers[:row]:
+                    cause = "is repeated" if found[row] else "is blank or is no whole number"
+                    raise InputError(f"{path}, line {line}: the channel {cells[at]!r} {cause}")
             return np.argsort(numbers)
-        if words and words <= _SENSOR_WORDS and numbers != sorted(numbers):
-            doubt = heading if max(numbers) - min(numbers) < len(body) else doubt
+        shuffled = all(found) and numbers != sorted(numbers) and np.ptp(numbers) < len(body)
+        if said and said <= headings.NUMBERING and shuffled:
+            doubt = name
     if doubt:
         raise InputError(
             f"{path}: the rows are not in the order of the column {doubt!r}; "
             "rename it 'channel' to follow it, or remove it to follow the rows"
         )
     return np.arange(len(body))
-
-
-def _without_header(path: object, rows: list[Row]) -> Array:
-    remarks = [row for row in rows if not _numbers_in(row[1])]
-    body = [row for row in rows if _numbers_in(row[1])]
-    if not body:
-        raise InputError(f"{path} holds no positions; it needs a row of x, y, z for each sensor")
-    width = max(len(cells) for _, cells in body)
-    body = [(line, cells + [""] * (width - len(cells))) for line, cells in body]
-    columns = [at for at in range(width) if any(_number(row[1][at]) is not None for row in body)]
-    for line, cells in remarks:
-        if len(cells) == width > 1 and all(cells[at] for at in columns) and len(columns) > 1:
-            raise InputError(f"{path}, line {line}: a header must name its columns x, y and z")
-    table = _values(path, body, columns)
-    numbered = table[0, 0] in (0, 1) and (np.diff(table[:, 0]) == 1).all() and len(table) > 1
-    if numbered and len(columns) == 4:
-        table = table[:, 1:]
-    elif len(table) <= 3 < len(columns) or len(table) == 1:  # MATLAB's one column a sensor
-        table = table.T
-    elif len(columns) > 3 or (numbered and np.ptp(table[:, 1:], axis=0).any()):
-        raise InputError(
-            f"{path}: it is not clear which of its {len(columns)} columns are coordinates; "
-            "add a header that names them x, y and z"
-        )
-    unit = _unit_of_title(path, remarks)
-    table = table * METRES.get(unit, 1.0)
-    return _array(path, table[:, 0] if table.shape[1] == 1 else table, unit)
-
-
-def _values(path: object, body: list[Row], columns: list[int]) -> NDArray[np.float64]:
-    cells = [(line, row[at]) for line, row in body for at in columns]
-    for line, cell in cells:
-        if _number(cell) is None:
-            problem = f"{cell[:40]!r} is not a number" if cell else "a coordinate is missing"
-            raise InputError(f"{path}, line {line}: {problem}")
-    check_commas(cells, path)
-    return np.array([_number(cell) for _, cell in cells], float).reshape(len(body), len(columns))
-
-
-def _array(path: object, positions: NDArray[np.float64], unit: str) -> Array:
-    try:
-        return Array(positions, "wavelength" if unit == "wavelength" else "m")
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _acoular(path: Path) -> Array:
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MiB for an array")
-    try:
-        root = ElementTree.fromstring(path.read_bytes().lstrip())
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(f"{path} is not well-formed XML: {error}") from None
-    if root.tag.rpartition("}")[2] != "MicArray":
-        raise InputError(f"{path} holds <{root.tag}>, not the <MicArray> of an Acoular geometry")
-    positions = []
-    for number, sensor in enumerate(root.iterfind(".//{*}pos"), 1):
-        point = [_number(sensor.get(axis, "").strip()) for axis in "xyz"]
-        if None in point:
-            raise InputError(f"{path}: <pos> number {number} needs numbers for x, y and z")
-        positions.append(point)
-    return _array(path, np.array(positions, float), "m")

@@ -3,15 +3,17 @@
 import functools
 import gc
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from crossbearing.cli import calibrate, demo, estimate, studies
-from crossbearing.cli.console import say
+from crossbearing.cli.console import say, with_flags
 from crossbearing.errors import InputError
 
 BAD_INPUT, BAD_USAGE, CLOSED_PIPE = 1, 2, 141
@@ -24,6 +26,17 @@ app = typer.Typer(
 )
 
 
+class _Command(TyperCommand):
+    """A command that refuses a repeated option, of which the parser would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if given.count(option) > 1 and not (option.multiple or option.is_flag):
+                ctx.fail(f"{option.opts[0]} is given more than once, but takes one value a run")
+        return super().parse_args(ctx, args)
+
+
 def _attended(command: Callable[..., None]) -> Callable[..., None]:
     """`command`, with each warning as one line and a word about any wait for the compiler."""
 
@@ -34,7 +47,7 @@ def _attended(command: Callable[..., None]) -> Callable[..., None]:
         notice = "compiling for this machine; later runs start at once"
         with warnings.catch_warnings(), on_compile(lambda: say(notice)):
             warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {with_flags(message)}")
             try:
                 command(**arguments)
             except BrokenPipeError:  # the reader has had enough; keep the last flush quiet too
@@ -52,7 +65,8 @@ for _command in (
     studies.sweep,
     studies.reproduce,
 ):
-    app.command(short_help=(_command.__doc__ or "").partition("\n")[0])(_attended(_command))
+    _summary = (_command.__doc__ or "").partition("\n")[0]
+    app.command(cls=_Command, short_help=_summary)(_attended(_command))
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -63,7 +77,7 @@ def run(arguments: Sequence[str]) -> int:
         say(f"error: {getattr(error, 'format_message', error.__str__)()} (see --help)")
         return BAD_USAGE
     except InputError as error:
-        say(f"error: {error}")
+        say(f"error: {with_flags(error)}")
     except OSError as error:
         say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
     except MemoryError:
@@ -72,8 +86,18 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    stopped_by = []
+
+    def stop(number: int, frame: object) -> None:
+        """End as for Ctrl-C, so that files are closed whole."""
+        stopped_by.append(number)
+        raise KeyboardInterrupt
+
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, stop)
     # Numba makes many objects that last, and the collector would walk them over and over.
     gc.set_threshold(500_000)
     status = run(sys.argv[1:])
     gc.freeze()
-    sys.exit(status)
+    sys.exit(128 + stopped_by[0] if stopped_by else status)

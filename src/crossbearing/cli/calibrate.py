@@ -1,63 +1,52 @@
 """``crossbearing calibrate``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from crossbearing.cli.console import progress, say
+from typer import Option
+
+from crossbearing.cli.console import say
 from crossbearing.cli.groups import with_groups
-from crossbearing.cli.options import File, Real, degrees, option
+from crossbearing.cli.options import File, Force, Real, degrees, option
 from crossbearing.cli.reading import Reading
 from crossbearing.errors import InputError
 
 _AZIMUTH = (
     "Of the source, counter-clockwise from +x. "
-    "Default: use a SigMF file's calibration captures and their bearing."
+    "Default: as a SigMF file's calibration captures state it."
 )
+_CAPTURES = "Which of a SigMF file's captures hold the source. Default: the marked ones, if any."
 _USUAL = Path("calibration.json")
-_OUTPUT = f"For `estimate --calibration`. Default: {_USUAL}, unless that exists."
+_OUTPUT = f"For `estimate --calibration`. Default: {_USUAL}, unless that holds other gains."
 
 
 @with_groups
 def calibrate(
     *,
     azimuth: Annotated[Real, option("DEG", _AZIMUTH, parser=degrees)] = None,
-    elevation: Annotated[float, option("DEG", "Of the source.", parser=degrees)] = 0.0,
+    elevation: Annotated[Real, option("DEG", "With --azimuth. Default: 0.", parser=degrees)] = None,
+    captures: Annotated[Literal["marked", "ordinary"] | None, Option(help=_CAPTURES)] = None,
     output: Annotated[File, option("FILE", _OUTPUT, "--output", "-o")] = None,
+    force: Force = False,
     reading: Reading,
 ) -> None:
     """Measure each channel's gain and phase from a known source."""
-    import numpy as np
-
     from crossbearing.arrays.calibration import Calibration
-    from crossbearing.estimation.calibrate import fit_gains
-    from crossbearing.recordings.segment import warn
-    from crossbearing.safely import check_target
+    from crossbearing.cli.beacons import measure
+    from crossbearing.safely import Kind, check_outputs, kind_of
 
-    if output is None and _USUAL.exists():
-        raise InputError(f"{_USUAL} exists; give --output with that name to replace it, or another")
-    selection, output = reading.open(), output or _USUAL
-    check_target(output, selection.inputs)
-    recording = selection.recording
-    sensors = len(recording.channels)
-    total, pooled, frequencies = np.zeros((sensors, sensors), complex), 0, set()
-    with progress("Calibrating", recording.source.length) as advance:
-        for block in selection.blocks(references=azimuth is None):
-            if selection.is_real(block):
-                raise InputError("real samples have no one phase; select a tone with --frequency")
-            frequencies.add(block.frequency)
-            if len(frequencies) > 1:
-                raise InputError(f"{block.file} changes frequency; calibrate at one at a time")
-            direction = block.reference or (azimuth or 0.0, elevation)
-            steering = selection.in_wavelengths(block).steering(*direction)
-            matrix, count = selection.covariance(block), block.samples.shape[1]
-            if np.isfinite(matrix).all():
-                total += count * matrix * (steering.conj() * steering.T)  # as if from broadside
-                pooled += (reading.snapshots or 0) if recording.covariance else count
-            else:
-                warn("left out the blocks that hold NaN or infinity")
-            advance(block.length)
-    gains = fit_gains(total, np.ones(sensors), pooled or None)
-    calibration = Calibration(gains, frequencies.pop(), recording.channels)
-    calibration.save(output)
+    if azimuth is None and elevation is not None:
+        raise InputError("--elevation needs --azimuth; leave out both to use the file's own")
+    selection, path = reading.open(), output or _USUAL
+    check_outputs([(path, Kind.CALIBRATION)], selection.inputs, force)
+    calibration = measure(selection, azimuth, elevation, captures, reading.snapshots)
+    # The user did not choose this name, so what it holds may well be another receiver's gains.
+    unnamed = output is None and not force and kind_of(path) == Kind.CALIBRATION
+    if unnamed and str(Calibration.load(path)) != str(calibration):
+        raise InputError(
+            f"{path} exists and holds other gains; give --output with that name to replace it, "
+            "or with another"
+        )
+    calibration.save(path)
     print(calibration)
-    say(f"wrote {output}")
+    say(f"wrote {path}")

@@ -1,8 +1,21 @@
 """What the commands tell the user on standard error: notes and progress."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+_FLAGS = {"length": "block", "seconds": "block", "offset_hz": "offset", "bandwidth_hz": "bandwidth"}
+
+
+def with_flags(message: object) -> str:
+    """The library's message, with each keyword such as `sensor_axis=` turned into its option."""
+
+    def flag(keyword: re.Match[str]) -> str:
+        name = _FLAGS.get(keyword[1], keyword[1]).replace("_", "-")
+        return f"--no-{name}" if keyword[2] == "False" else f"--{name}"
+
+    return re.sub(r"`(\w+)=(True|False)?`", flag, str(message))
 
 
 def say(message: str) -> None:

@@ -8,8 +8,8 @@ from typer import Option
 
 from crossbearing.cli.console import say
 from crossbearing.cli.estimate import Outputs
+from crossbearing.cli.options import Force
 from crossbearing.cli.reading import Reading
-from crossbearing.errors import InputError
 
 AZIMUTH_DEG = (-35.0, 10.0, 17.0)
 DESCRIPTION = "Simulated by crossbearing demo"
@@ -18,18 +18,19 @@ DESCRIPTION = "Simulated by crossbearing demo"
 def demo(
     output: Annotated[Path, Option(metavar="FOLDER", help="Where to write.")] = Path("demo"),
     seed: Annotated[int, Option(metavar="N", help="Another seed gives other signals.")] = 0,
+    force: Force = False,
 ) -> None:
     """Simulate a SigMF recording, estimate from it, and draw the result."""
     import crossbearing as cb
     from crossbearing.cli.fitting import Fitter
     from crossbearing.cli.reporting import report
+    from crossbearing.safely import Kind, check_outputs
+    from crossbearing.studies.saving import files_of
 
     file, picture = output / "demo.sigmf-meta", output / "demo.png"
-    ours = file.exists() and DESCRIPTION.encode() in file.read_bytes()
-    for path in (file, file.with_suffix(".sigmf-data"), picture):
-        if path.exists() and not ours:
-            raise InputError(f"{path} is not from an earlier demo; choose another --output")
     output.mkdir(parents=True, exist_ok=True)
+    recording = [(path, Kind.SIMULATION) for path in files_of(file)]
+    check_outputs([*recording, (picture, Kind.PLOT)], [], force)
 
     array, frequency = cb.ula(8, 0.16, unit="m"), 915e6
     scene = cb.simulate(

@@ -8,6 +8,7 @@ from typer import Option
 from crossbearing.cli.groups import with_groups
 from crossbearing.cli.options import (
     File,
+    Force,
     Real,
     Text,
     Whole,
@@ -40,6 +41,7 @@ class Outputs:
     output: Annotated[File, option("FILE", "Default: standard output.", "--output", "-o")] = None
     plot: Annotated[File, option("FILE", "Draw the result as .png, .svg or .pdf.")] = None
     heading: Annotated[Real, option("DEG", _HEADING, parser=degrees)] = None
+    force: Force = False
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Settings:
     """The estimators' keyword arguments, under the same names."""
 
     sources: Annotated[Whole, option("N", "Default: count them.")] = None
-    method: Annotated[str, option("NAME", ", ".join(METHODS) + ".", parser=str.lower)] = "sml"
+    method: Annotated[Text, option("NAME", ", ".join(METHODS) + ".", parser=str.lower)] = None
     azimuth_deg: Annotated[Any, _pair("DEG", _SECTOR, "--azimuth")] = None
     elevation_deg: Annotated[Any, _pair("DEG", "Like --azimuth.", "--elevation")] = None
     seed: Annotated[int, option("N", "The same seed gives the same result.")] = 0
@@ -95,10 +97,10 @@ def estimate(
     """
     import crossbearing as cb
     from crossbearing.cli.fitting import Fitter
-    from crossbearing.cli.reporting import check_outputs, report
+    from crossbearing.cli.reporting import check_files, report
 
     selection = reading.open()
-    check_outputs(outputs, [*selection.inputs, *([calibration] if calibration else [])])
+    check_files(outputs, [*selection.inputs, *([calibration] if calibration else [])])
     given = _changed(settings)
     if reading.snapshots is not None:
         given["snapshots"] = reading.snapshots

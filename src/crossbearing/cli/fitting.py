@@ -17,7 +17,6 @@ from crossbearing.recordings.segment import warn
 if TYPE_CHECKING:
     from crossbearing.plots.spectrum import Spectrum
 
-_RETUNED = 0.01
 _FLAGS = {"band_hz": "--band", "search": "a search setting"}
 
 
@@ -43,7 +42,8 @@ class Fitter:
             else:
                 _refuse_real(like)
             array = self.selection.in_wavelengths(like)
-            self._warn_if_retuned(like)
+            if calibration := settings.get("calibration"):
+                calibration.warn_if_retuned(like.frequency)
         if unknown := settings.keys() - inspect.signature(estimator).parameters.keys():
             flag = _FLAGS.get(min(unknown), "--" + min(unknown).replace("_", "-"))
             raise InputError(f"{flag} does not apply to {kind}")
@@ -76,14 +76,6 @@ class Fitter:
 
     def _of_sound(self, block: Block) -> dict[str, Any]:
         return {"sample_rate": block.sample_rate, "speed": self.selection.speed}
-
-    def _warn_if_retuned(self, block: Block) -> None:
-        measured = getattr(self.settings.get("calibration"), "frequency", None)
-        if measured and block.frequency and abs(block.frequency / measured - 1) > _RETUNED:
-            warn(
-                f"the calibration was made at {measured / 1e6:g} MHz, "
-                f"and may not hold at {block.frequency / 1e6:g} MHz"
-            )
 
 
 def _refuse_real(block: Block) -> None:

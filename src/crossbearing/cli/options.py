@@ -3,7 +3,7 @@
 import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
@@ -13,6 +13,13 @@ Whole = int | None
 Real = float | None
 Text = str | None
 File = Path | None
+Force = Annotated[
+    bool, Option("--force", help="Replace a file that is not an earlier result of the same kind.")
+]
+Unit = Annotated[
+    str | None,
+    Option("--unit", metavar="UNIT", help="Of --array, if it names none: m, mm, in, wavelength..."),
+]
 
 _PREFIXES = {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from crossbearing.cli.options import Real, Text, Whole, channel_list, hertz, option
+from crossbearing.cli.options import Real, Text, Unit, Whole, channel_list, hertz, option
+from crossbearing.errors import InputError
 
 if TYPE_CHECKING:
     from crossbearing.cli.selection import Selection
@@ -17,10 +18,15 @@ _FILES = (
 )
 _ARRAY = (
     "ula:10, ula:4:0.08m, uca:5:0.4, kraken:20cm, ura:4x4, POSITIONS.csv or Acoular XML. "
-    "Lengths without a unit are wavelengths. Default: the recording's own geometry."
+    "A spec's lengths are wavelengths unless they have a unit. "
+    "Default: the recording's own geometry."
 )
 _CHANNELS = "The file's channel, from 0, for each sensor: 1,2,3,4 or 1-4."
-_VARIABLE = "The array in a .mat, .npz or HDF5 file, or the recording in a .sigmf."
+_VARIABLE = (
+    "The array in a .mat, .npz or HDF5 file, or the recording in a .sigmf. "
+    "For several, repeat the option or use a pattern such as 'frame_*'."
+)
+_IQ = "Real channels are I and Q in turn. Default: if --frequency and their number say so."
 _DATATYPE = "Of raw IQ: cf32 (GNU Radio), cu8 (rtl_sdr), ci16, ci16_be..."
 _INTERLEAVED = "Channels in a raw file. Default: the array's sensors."
 _SNAPSHOT_AXIS = "Its snapshot axis. Default: the last of the others."
@@ -34,28 +40,34 @@ def _hertz(help: str) -> Any:
 class Reading:
     files: Annotated[list[Path], Argument(metavar="FILE", help=_FILES, readable=False)]
     array: Annotated[Text, option("SPEC", _ARRAY)] = None
+    unit: Unit = None
     frequency: Annotated[Real, _hertz("The centre, such as 433.92M. Default: the file's.")] = None
     sample_rate: Annotated[Real, _hertz("Samples a second. Default: the file's.")] = None
     speed: Annotated[Real, option("M_PER_S", "Default: 343 for sound, otherwise light's.")] = None
     channels: Annotated[Any, option("LIST", _CHANNELS, parser=channel_list)] = None
     offset: Annotated[Real, _hertz("Select the signal this far from the centre.")] = None
     bandwidth: Annotated[Real, _hertz("The width of the signal to select.")] = None
-    variable: Annotated[Text, option("NAME", _VARIABLE)] = None
+    variable: Annotated[list[str] | None, option("NAME", _VARIABLE)] = None
     sensor_axis: Annotated[Whole, option("N", "A stored array's sensor axis, from 0.")] = None
     snapshot_axis: Annotated[Whole, option("N", _SNAPSHOT_AXIS)] = None
     covariance: Annotated[bool, Option("--covariance", help="The file holds covariances.")] = False
     snapshots: Annotated[Whole, option("N", "How many snapshots a covariance averages.")] = None
     datatype: Annotated[Text, option("TYPE", _DATATYPE)] = None
     interleaved: Annotated[Whole, option("N", _INTERLEAVED)] = None
+    iq: Annotated[bool | None, Option("--iq/--no-iq", help=_IQ)] = None
 
     def open(self) -> "Selection":
         from crossbearing.arrays.spec import parse_array
         from crossbearing.cli.selection import Selection
         from crossbearing.recordings.opening import open_recording
 
+        if self.unit and self.array is None:
+            raise InputError("--unit is that of --array, which is not given; leave it out")
+        if self.snapshots is not None and not self.covariance:
+            raise InputError("--snapshots does not apply to samples; it goes with --covariance")
         recording = open_recording(
             self.files,
-            None if self.array is None else parse_array(self.array),
+            None if self.array is None else parse_array(self.array, unit=self.unit),
             channels=self.channels,
             frequency=self.frequency,
             sample_rate=self.sample_rate,
@@ -65,6 +77,7 @@ class Reading:
             covariance=self.covariance,
             datatype=self.datatype,
             interleaved=self.interleaved,
+            iq=self.iq,
         )
         inputs = (*recording.files, *([Path(self.array)] if self.array else []))
         return Selection(recording, inputs, self.offset, self.bandwidth, self.speed)

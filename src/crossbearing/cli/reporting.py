@@ -16,7 +16,7 @@ from crossbearing.output.records import Results, tabulate
 from crossbearing.output.text import Csv, Format, JsonLines, Table
 from crossbearing.recordings.batches import batches
 from crossbearing.recordings.recording import Block
-from crossbearing.safely import check_target
+from crossbearing.safely import Kind, check_outputs
 
 if TYPE_CHECKING:
     from crossbearing.cli.estimate import Outputs
@@ -25,16 +25,13 @@ _BY_SUFFIX = {".csv": "csv", ".json": "json", ".jsonl": "json", ".sigmf-meta": "
 _CONVENTION = "azimuth runs counter-clockwise from +x (broadside for ula); std is a standard error"
 
 
-def check_outputs(outputs: "Outputs", inputs: Sequence[Path]) -> None:
-    if outputs.output:
-        check_target(outputs.output, inputs)
+def check_files(outputs: "Outputs", inputs: Sequence[Path]) -> None:
     if outputs.plot:
         from crossbearing.plots.saving import check_suffix
 
-        check_target(outputs.plot, inputs)
         check_suffix(outputs.plot)
-        if outputs.output and outputs.output.resolve() == outputs.plot.resolve():
-            raise InputError("--plot and --output name the same file; give each its own")
+    written = [(outputs.output, Kind.ESTIMATES), (outputs.plot, Kind.PLOT)]
+    check_outputs(written, inputs, outputs.force)
 
 
 def report(
@@ -84,8 +81,12 @@ def _format(selection: Selection, outputs: "Outputs") -> Format:
     source = selection.recording.source
     if name == "sigmf":
         if source.in_turn:
-            raise InputError("SigMF annotations describe one recording; give one at a time")
-        return Annotations(source.sigmf, source.channels, selection.bandwidth_hz)
+            raise InputError(
+                "SigMF annotations describe one recording; give one file or variable at a time"
+            )
+        return Annotations(
+            selection.recording, outputs.output, outputs.heading, selection.bandwidth_hz
+        )
     if name == "json":
         return JsonLines()
     return Csv() if name == "csv" else Table(name_files=source.in_turn)

@@ -8,11 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.geometry import SPEED_OF_SOUND, Array
+from crossbearing.arrays.geometry import SPEED_OF_LIGHT, SPEED_OF_SOUND, Array
 from crossbearing.errors import InputError
 from crossbearing.recordings.recording import Block, Recording
+from crossbearing.recordings.segment import is_carrier, warn
 
 _TONE_WIDTH = 0.05  # of its frequency
+# Light is a million times as fast as sound. An array this many radio wavelengths wide is a thousand
+# times too small to measure a radio wave, and any wider one a thousand times too large for sound.
+_NARROWEST_FOR_RADIO = 1e-3
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,13 @@ class Selection:
         """The recording's blocks, cut down to the signal. Only wideband waveforms stay real."""
         offset, bandwidth = self.offset_hz, self.bandwidth_hz
         for block in self.recording.blocks(**which):
-            if self.recording.source.audio and (tone := offset or block.frequency):
+            if block.sample_rate and _at_baseband(block) and (tone := block.frequency):
+                if offset is not None:
+                    raise InputError(
+                        f"{tone:g} Hz is a tone within the real samples of {block.file}, so "
+                        "--offset has no centre to start from; give the signal's own --frequency, "
+                        "or --iq if the channels are I and Q"
+                    )
                 yield replace(block, frequency=None).band(tone, bandwidth or _TONE_WIDTH * tone)
             elif bandwidth is not None:
                 yield block.band(offset or 0.0, bandwidth)
@@ -52,19 +62,42 @@ class Selection:
         if not (self.is_real(block) and block.sample_rate):
             return False
         in_metres = block.array is not None and block.array.unit == "m"
-        return self.recording.source.audio or (in_metres and block.frequency is None)
+        # A sound file with an array in wavelengths is a slip, which the wideband estimator names.
+        return block.frequency is None and (in_metres or self.recording.source.audio)
 
     def in_wavelengths(self, block: Block) -> Array:
         array = array_of(block)
         if array.unit == "m" and block.frequency is None:
             mend = "the array is in metres, so give the signal's --frequency in Hz"
             raise InputError(mend + "; for wideband sound, --sample-rate" * self.is_real(block))
-        in_air = self.speed is None and self.recording.source.audio
-        return array.in_wavelengths(block.frequency, SPEED_OF_SOUND if in_air else self.speed)
+        if array.unit != "m" and self.speed is not None:
+            warn("--speed has no effect on an array in wavelengths; give its lengths a unit")
+        return array.in_wavelengths(block.frequency, self.speed_of(block))
+
+    def speed_of(self, block: Block) -> float:
+        """The user's speed, or else the only one at which the array could measure a direction."""
+        array = array_of(block)
+        if self.speed is not None or array.unit != "m" or block.frequency is None:
+            return SPEED_OF_LIGHT if self.speed is None else self.speed
+        width = np.ptp(array.positions, axis=0).max() * block.frequency / SPEED_OF_LIGHT
+        if width < _NARROWEST_FOR_RADIO:
+            if _at_baseband(block):
+                return SPEED_OF_SOUND
+            warn(
+                f"at the speed of light the array is only {width:.1g} wavelengths wide; "
+                "for sound give --speed 343, and otherwise check --frequency and the array's unit"
+            )
+        return SPEED_OF_LIGHT
 
     def covariance(self, block: Block) -> NDArray[np.complex128]:
         samples = block.samples.astype(complex)
         return samples if self.recording.covariance else samples @ samples.conj().T / len(samples.T)
+
+
+def _at_baseband(block: Block) -> bool:
+    """Whether the recording holds the wave itself, and not one that a tuner has mixed down."""
+    rate, frequency, real = block.recorded
+    return real and not is_carrier(frequency, rate)
 
 
 def array_of(block: Block) -> Array:

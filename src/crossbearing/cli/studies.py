@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from crossbearing.cli.console import progress, say
-from crossbearing.cli.options import hertz
+from crossbearing.cli.options import Force, Unit, hertz
 from crossbearing.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 EACH = " One value for all sources, or one each with commas between."
 
 Folder = Annotated[Path, Option(help="The folder for the table, the plot and finished work.")]
-Restart = Annotated[bool, Option("--restart", help="Replace any earlier results there.")]
+Restart = Annotated[
+    bool, Option("--restart", help="Start again, even over another study's results.")
+]
 Threads = Annotated[int | None, Option(help="Local threads. Default: one a processor.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
@@ -26,6 +28,7 @@ def simulate(
     file: Annotated[Path, Argument(help="To write: .sigmf-meta, .sigmf, .npy, .npz or .mat.")],
     array: Annotated[str, Option(help="Such as ula:10, uca:5:0.4, ura:4x4 or POSITIONS.csv.")],
     azimuth: Annotated[str, Option(help="Degrees, one a source, such as -20,35.")],
+    unit: Unit = None,
     elevation: Annotated[str, Option(help="Degrees." + EACH)] = "0",
     snr: Annotated[float, Option(help="Decibels at each sensor, for a source of 0 dB.")] = 10.0,
     snapshots: Annotated[int, Option(help="In each block.")] = 100,
@@ -51,20 +54,19 @@ def simulate(
     truth: Annotated[
         Path | None, Option(help="Also write the symbols, gains and angles to this .npz or .mat.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Write a simulated narrowband recording."""
     from crossbearing.arrays.spec import parse_array
-    from crossbearing.safely import check_target
+    from crossbearing.safely import Kind, check_outputs
     from crossbearing.studies import saving, simulation
 
     saving.check_suffix(file)
-    check_target(file, [array])
     if truth:
         saving.check_suffix(truth, (".npz", ".mat"))
-        check_target(truth, [array])
-        if truth.resolve() == file.resolve():
-            raise InputError("--truth would replace the recording; give it another name")
-    sensors = parse_array(array)
+    recording = [(path, Kind.SIMULATION) for path in saving.files_of(file)]
+    check_outputs([*recording, (truth, Kind.TRUTH)], [array], force)
+    sensors = parse_array(array, unit=unit)
     made = simulation.simulate(
         sensors,
         _numbers("--azimuth", azimuth),
@@ -100,9 +102,10 @@ def sweep(
     restart: Restart = False,
     threads: Threads = None,
     scheduler: Scheduler = None,
+    force: Force = False,
 ) -> None:
     """Run a Monte-Carlo study, or resume it, and write its table and plot."""
-    results = _run(study, output, restart, threads, scheduler)
+    results = _run(study, output, restart, force, threads, scheduler)
     if list(results.study.points[0].varied) == ["snr_db"]:
         print("Threshold SNR, from which RMSE stays within twice the bound:")
         for method in results.study.methods:
@@ -116,30 +119,31 @@ def reproduce(
     restart: Restart = False,
     threads: Threads = None,
     scheduler: Scheduler = None,
+    force: Force = False,
 ) -> None:
     """Redraw Figures 1 to 3 of Chen and Su's paper, at its full trial counts."""
     from crossbearing.studies import PAPER_FIGURES
 
     for figure in PAPER_FIGURES:
-        _run(figure, output, restart, threads, scheduler)
+        _run(figure, output, restart, force, threads, scheduler)
 
 
 def _run(
-    file: Path, folder: Path, restart: bool, threads: int | None, scheduler: str | None
+    file: Path, folder: Path, restart: bool, force: bool, threads: int | None, scheduler: str | None
 ) -> "StudyResults":
     from crossbearing.plots.studies import plot_study
-    from crossbearing.safely import check_target
+    from crossbearing.safely import Kind, check_outputs, kind_of
     from crossbearing.studies import reading, running
 
     study = reading.read_study(file)
     folder.mkdir(parents=True, exist_ok=True)
     saved, table, picture = (folder / f"{file.stem}.{kind}" for kind in ("json", "csv", "png"))
-    for target in (table, picture):
-        check_target(target, study.inputs)
-        if target.exists() and not saved.exists() and not restart:
-            raise InputError(
-                f"{target} exists; choose another --output, or --restart to replace it"
-            )
+    # Results of version 1 may have a plot that only Matplotlib has signed, beside their table.
+    drawn = kind_of(table) == Kind.STUDY and picture.is_file()
+    drawn = drawn and b"Matplotlib" in picture.read_bytes()
+    outputs = [(saved, Kind.STUDY), (table, Kind.STUDY), (None if drawn else picture, Kind.PLOT)]
+    check_outputs(outputs, study.inputs, force)
+    restart |= kind_of(saved) != Kind.STUDY
     with progress(study.title, study.trials * len(study.points)) as advance:
         results = running.sweep(
             study, saved, restart=restart, threads=threads, scheduler=scheduler, progress=advance

@@ -77,6 +77,16 @@ def fit_gains(
     return gains * np.exp(-1j * np.angle(gains[0]) - np.log(np.abs(gains)).mean())
 
 
+def misfit_by_direction(covariances: NDArray[Any]) -> float:
+    """The rms relative error of one set of gains, over the source's directions.
+
+    Each of `covariances` is from one direction, with that direction's steering vector divided out.
+    """
+    responses = np.linalg.eigh(covariances).eigenvectors[..., -1]
+    common = np.linalg.eigh(covariances.sum(axis=0)).eigenvectors[:, -1]
+    return float(np.sqrt(max(1 - np.mean(np.abs(responses @ common.conj()) ** 2), 0)))
+
+
 def _rank_one(coherence: NDArray[Any]) -> NDArray[np.complex128]:
     """The v whose v vᴴ is nearest off the diagonal, by damped alternating least squares."""
     cross = coherence - np.diag(coherence.diagonal())

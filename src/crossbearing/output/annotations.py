@@ -2,33 +2,42 @@
 
 import json
 from collections import deque
+from pathlib import Path
 
-from crossbearing.output.records import Record, Results
+from crossbearing.arrays.compass import Attitude
+from crossbearing.arrays.geometry import Array
+from crossbearing.output.records import Record, Results, timestamp
 from crossbearing.output.text import Format
-from crossbearing.recordings.sigmf_writer import SPATIAL
+from crossbearing.recordings.recording import Block, Recording
+from crossbearing.recordings.segment import is_carrier
+from crossbearing.recordings.sigmf_writer import SPATIAL, element_geometry
 
-_UNDESCRIBED: Record = {
-    "global": {"core:datatype": "cf32_le"},
-    "captures": [{"core:sample_start": 0}],
-}
+# This extension has no fields. Its name tells a file of estimates from a recording's own metadata.
+_OURS = {"name": "crossbearing", "version": "1.0.0", "optional": True}
+_GAP_S = 1e-3  # a clock's steps below this are its rounding
 
 
 class Annotations(Format):
-    """A copy of the recording's own `metadata`, if it has any, with the results added."""
+    """The recording's metadata, made up where it has none, with the results added.
 
-    def __init__(self, metadata: Record | None, channels: int, bandwidth_hz: float | None) -> None:
-        metadata = metadata or _UNDESCRIBED
-        header = {"core:num_channels": channels, "core:version": "1.2.0"} | metadata["global"]
-        header = {"spatial:num_elements": channels, "spatial:channel_index": 0} | header
-        others = [e for e in header.get("core:extensions", []) if e.get("name") != SPATIAL["name"]]
-        header["core:extensions"] = [*others, SPATIAL]
-        if "core:dataset" not in header:
-            header["core:metadata_only"] = True
-        opening = json.dumps({"global": header, "captures": metadata.get("captures", [])}, indent=2)
-        self._opening = opening.removesuffix("\n}") + ',\n  "annotations": ['
+    The file must give another reader the same true bearings, so it states the heading, frequency,
+    rate and geometry that were used. Captures come last, since a stream reveals them as it goes.
+    """
+
+    def __init__(
+        self,
+        recording: Recording,
+        path: Path | None,
+        heading_deg: float | None,
+        bandwidth_hz: float | None,
+    ) -> None:
+        self._recording, self._path = recording, path
+        self._heading_deg, self._bandwidth_hz = heading_deg, bandwidth_hz
+        self._metadata = recording.source.sigmf or {}
+        self._earlier = deque(self._metadata.get("annotations", []))
+        self._captures: list[Record] = []
+        self._last: Block | None = None
         self._comma = ""
-        self._earlier = deque(metadata.get("annotations", []))
-        self._bandwidth_hz = bandwidth_hz
 
     def text(self, results: Results) -> str:
         entries = []
@@ -36,24 +45,121 @@ class Annotations(Format):
             while self._earlier and self._earlier[0].get("core:sample_start", 0) <= record["start"]:
                 entries.append(self._earlier.popleft())
             entries += [self._annotation(record, source) for source in record["sources"]]
-        return self._listed(entries)
+        listed = self._listed(entries)
+        opening = "" if self._last else self._opening(results.blocks[0])
+        for block in results.blocks:
+            if not (self._metadata.get("captures") or self._carries_on(block)):
+                self._captures.append(self._capture(block))
+            self._last = block
+        return opening + listed
 
     def ending(self) -> str:
-        return self._listed(list(self._earlier)) + "\n  ]\n}\n"
+        captures = self._captures or [self._amended(own) for own in self._metadata["captures"]]
+        listed = ",".join(f"\n    {json.dumps(capture)}" for capture in captures)
+        return f'{self._listed(list(self._earlier))}\n  ],\n  "captures": [{listed}\n  ]\n}}\n'
+
+    def _opening(self, block: Block) -> str:
+        channels = self._recording.source.channels
+        header: Record = {
+            "core:datatype": "rf32_le" if block.recorded.real else "cf32_le",
+            "core:version": "1.2.0",
+            "core:num_channels": channels,
+            "spatial:num_elements": channels,
+            "spatial:channel_index": 0,
+        } | self._metadata.get("global", {})
+        if block.recorded.sample_rate:
+            header["core:sample_rate"] = block.recorded.sample_rate
+        ours = {SPATIAL["name"], _OURS["name"]}
+        others = [e for e in header.get("core:extensions", []) if e.get("name") not in ours]
+        header["core:extensions"] = [*others, SPATIAL, _OURS]
+        header.pop("core:collection", None)
+        if not self._beside_dataset():
+            header.pop("core:dataset", None)
+            header.pop("core:trailing_bytes", None)
+            header["core:metadata_only"] = True
+        return (
+            json.dumps({"global": header}, indent=2).removesuffix("\n}") + ',\n  "annotations": ['
+        )
+
+    def _beside_dataset(self) -> bool:
+        """SigMF can point only at a dataset in the metadata's own folder."""
+        name = self._metadata.get("global", {}).get("core:dataset")
+        if not (name and self._path and (beside := self._path.with_name(name)).exists()):
+            return False
+        return beside.samefile(self._recording.files[-1])
+
+    def _carries_on(self, block: Block) -> bool:
+        last, rate = self._last, block.recorded.sample_rate
+        if last is None or last.recorded != block.recorded:
+            return False
+        if rate and last.utc and block.utc:
+            late_s = (block.utc - last.utc).total_seconds() - (block.start - last.start) / rate
+            if abs(late_s) > _GAP_S:
+                return False
+        return (last.array, last.attitude) == (block.array, block.attitude)
+
+    def _capture(self, block: Block) -> Record:
+        capture: Record = {"core:sample_start": block.start}
+        if block.utc:
+            capture["core:datetime"] = timestamp(block.utc)
+        rate, frequency, real = block.recorded
+        if real and not is_carrier(frequency, rate):  # a tone is not the centre of the recording
+            frequency = None
+        return self._described(capture, frequency, block.array, block.attitude)
+
+    def _amended(self, own: Record) -> Record:
+        """One of the recording's own captures, with what the user gave in place of its values."""
+        capture, array = dict(own), self._recording.array
+        if not self._beside_dataset():
+            capture.pop("core:header_bytes", None)
+        if array is None and self._last and "spatial:element_geometry" not in own:
+            array = self._last.array  # from a collection
+        frequency = self._recording.frequency or own.get("core:frequency")
+        return self._described(capture, frequency, array, None)
+
+    def _described(
+        self,
+        capture: Record,
+        frequency: float | None,
+        array: Array | None,
+        attitude: Attitude | None,
+    ) -> Record:
+        if frequency:
+            capture["core:frequency"] = frequency
+        if array and (frequency or array.unit == "m"):
+            points = dict(
+                zip(self._recording.channels, element_geometry(array, frequency), strict=True)
+            )
+            capture["spatial:element_geometry"] = [
+                points.get(at, {"unknown": True}) for at in range(self._recording.source.channels)
+            ]
+        heading_deg = self._heading_deg
+        if attitude:
+            heading_deg = attitude.heading_deg if heading_deg is None else heading_deg
+            if attitude.pitch_deg:
+                capture["spatial:aperture_bearing"] = {"elevation": attitude.pitch_deg}
+            if attitude.roll_deg:
+                capture["spatial:aperture_rotation"] = attitude.roll_deg
+        if heading_deg is not None:
+            capture["spatial:aperture_azimuth"] = heading_deg % 360
+            if boresight := capture.get("spatial:aperture_bearing"):
+                capture["spatial:aperture_bearing"] = boresight | {"azimuth": heading_deg % 360}
+        return capture
 
     def _listed(self, entries: list[Record]) -> str:
-        parts, self._opening = [self._opening], ""
-        for entry in entries:
-            parts.append(f"{self._comma}\n    {json.dumps(entry)}")
-            self._comma = ","
-        return "".join(parts)
+        if not entries:
+            return ""
+        listed = self._comma + ",".join(f"\n    {json.dumps(entry)}" for entry in entries)
+        self._comma = ","
+        return listed
 
     def _annotation(self, record: Record, source: Record) -> Record:
         bearing = {
             "azimuth": _clockwise(source["azimuth_deg"]),
             "elevation": source["elevation_deg"],
-            "az_error": source["azimuth_std_deg"],
-            "el_error": source["elevation_std_deg"],
+            # An angle that was fixed has an error of zero in the result, but was not measured.
+            "az_error": source["azimuth_std_deg"] or None,
+            "el_error": source["elevation_std_deg"] or None,
         }
         comment = f"{record['method']}: {record['status']}; errors are standard deviations"
         for az, el in zip(source["alias_azimuth_deg"], source["alias_elevation_deg"], strict=True):

@@ -26,9 +26,10 @@ def writing(
 
     def write(results: Results) -> None:
         nonlocal file
+        text = form.text(results)
         if file is None:
             file = stack.enter_context(draft.open("w", encoding="utf-8")) if draft else sys.stdout
-        file.write(form.text(results))
+        file.write(text)
         file.flush()
 
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.compass import Attitude, bearing_deg
+from crossbearing.safely import printable
 
 if TYPE_CHECKING:
     from crossbearing.estimation.result import Estimate
@@ -37,6 +39,7 @@ class Results:
     of_source: Columns
     """The first block's sources, then the next one's."""
     elevation_matters: bool
+    blocks: Sequence["Block"] = ()
 
     def records(self) -> list[Record]:
         """One a block, each with its list of ``sources``."""
@@ -69,16 +72,18 @@ def tabulate(
     blocks: Sequence["Block"], fit: "Estimate", first: int, attitude: Attitude | None
 ) -> Results:
     """`fit` has one leading axis, and its blocks are numbered from `first`."""
+    names = {file: printable(file) for file in {block.file for block in blocks}}
     of_block: Columns = {
         "version": [VERSION] * len(blocks),
-        "file": [block.file for block in blocks],
+        "file": [names[block.file] for block in blocks],
         "block": list(range(first, first + len(blocks))),
         "start": [block.start for block in blocks],
         "length": [block.length for block in blocks],
         "time_s": [block.time_s for block in blocks],
-        "utc": [block.utc and f"{block.utc:%Y-%m-%dT%H:%M:%S.%fZ}" for block in blocks],
+        "utc": [block.utc and timestamp(block.utc) for block in blocks],
         "frequency_hz": [block.frequency for block in blocks],
         "method": [fit.method] * len(blocks),
+        "variable": [block.variable for block in blocks],
     }
     of_block |= {name: _plain(values) for name, values in _fields(fit, _OF_BLOCK).items()}
 
@@ -94,7 +99,11 @@ def tabulate(
         if name.startswith("alias_") and np.isnan(values).any():  # NaN pads the shorter lists
             of_source[name] = [[v for v in row if v is not None] for row in of_source[name]]
     level = fit.symmetry is not None and fit.symmetry.elevation_deg == (0, 0)
-    return Results(of_block, of_source, not level)
+    return Results(of_block, of_source, not level, blocks)
+
+
+def timestamp(utc: datetime) -> str:
+    return f"{utc:%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
 def _fields(fit: "Estimate", names: Sequence[str]) -> dict[str, NDArray[Any]]:

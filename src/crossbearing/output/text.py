@@ -38,7 +38,7 @@ class Csv(Format):
         *("explained", "noise_power", "iterations", "method"),
         *("alias_azimuth_deg", "alias_elevation_deg", "alias_bearing_deg"),
         *("spread_deg", "spread_std_deg", "gain", "carrier_offset"),
-        *("frequency_hz", "utc", "file", "start", "length", "version"),
+        *("frequency_hz", "utc", "file", "start", "length", "version", "variable"),
     )
 
     def __init__(self) -> None:
@@ -55,14 +55,24 @@ class Csv(Format):
             return lambda angles: " ".join(map(str, angles))
         if field == "gain":
             return lambda parts: "" if None in parts else "{}{:+}j".format(*parts)
-        return _file_cell if field == "file" else str
+        return {"file": _file_cell, "variable": _variable_cell}.get(field, str)
 
 
 @lru_cache(maxsize=1)
 def _file_cell(name: str) -> str:
-    if name.lstrip().startswith(("=", "+", "-", "@")):
-        name = "./" + name  # the same file, and no formula to a spreadsheet
-    return '"' + name.replace('"', '""') + '"' if set(name) & set(',"\r\n') else name
+    return _text_cell(name, "./")  # the same file
+
+
+@lru_cache(maxsize=1)
+def _variable_cell(name: str) -> str:
+    return _text_cell(name, "/")  # the same variable
+
+
+def _text_cell(text: str, guard: str) -> str:
+    """`guard` goes in front of what a spreadsheet would run as a formula."""
+    if text.lstrip().startswith(("=", "+", "-", "@")):
+        text = guard + text
+    return '"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n') else text
 
 
 class Table(Format):
@@ -76,7 +86,10 @@ class Table(Format):
         heading = layout % titles
         lines = [] if heading == self._heading else [heading]
         self._heading = heading
-        for file, row in zip(results.by_row("file", str), zip(*columns, strict=True), strict=True):
+        files = results.by_row("file", str)
+        if self._name_files:
+            files = list(map(str.__add__, files, results.by_row("variable", ", {}".format)))
+        for file, row in zip(files, zip(*columns, strict=True), strict=True):
             if self._name_files and file != self._file:
                 self._file = file
                 lines.append(f"{file}:")

@@ -1,21 +1,27 @@
 """What the plots of estimates share: their canvas and their saving."""
 
 from pathlib import Path
+from typing import Any
 
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from crossbearing.errors import InputError
-from crossbearing.safely import replacing
+from crossbearing.safely import Kind, printable, replacing
 
 AZIMUTH = "Azimuth (°, counter-clockwise from +x)"
 ELEVATION = "Elevation (°)"
 BEARING = "Bearing (°, clockwise from north)"
 
+# How each format is signed, so that a later run may replace the plot.
+_SIGNED: dict[str, dict[str, Any]] = {
+    suffix: {"metadata": {"Creator": Kind.PLOT.value}}
+    for suffix in (".png", ".svg", ".pdf", ".eps")
+} | {suffix: {"pil_kwargs": {"comment": Kind.PLOT.value}} for suffix in (".jpg", ".jpeg")}
+
 
 def check_suffix(path: Path) -> None:
-    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"}:
-        raise InputError(f"a plot's name must end in .png, .svg or .pdf, unlike {path}")
+    if path.suffix.lower() not in _SIGNED:
+        raise InputError(f"a plot's name must end in .png, .svg, .pdf, .eps or .jpg, unlike {path}")
 
 
 def run_title(file: str, method: str) -> str:
@@ -24,10 +30,10 @@ def run_title(file: str, method: str) -> str:
 
 def titled_figure(title: str, width: float, height: float) -> Figure:
     figure = Figure(figsize=(width, height), layout="constrained")
-    figure.suptitle(title, parse_math=False, usetex=False)  # a file's name is only text
+    figure.suptitle(printable(title), parse_math=False, usetex=False)  # a name is only text
     return figure
 
 
 def save(figure: Figure, path: Path) -> None:
     with replacing(path) as draft:
-        figure.savefig(draft, dpi=130)
+        figure.savefig(draft, dpi=130, **_SIGNED[path.suffix.lower()])

@@ -29,7 +29,7 @@ def select_band(
     if not lowest <= low < high <= sample_rate / 2:
         raise InputError(
             f"the band from {low:g} to {high:g} Hz is not within the recording's {lowest:g} to "
-            f"{sample_rate / 2:g} Hz; --offset is measured from the centre frequency"
+            f"{sample_rate / 2:g} Hz; `offset_hz=` is measured from the centre frequency"
         )
     most = max(int(length * bandwidth_hz / sample_rate / _FINE_ENOUGH), 1)
     length //= next(pieces for pieces in range(most, 0, -1) if length % pieces == 0)
@@ -37,7 +37,7 @@ def select_band(
     if not len(bins):
         raise InputError(
             f"blocks of {length:,} samples cannot resolve {bandwidth_hz:g} Hz; "
-            "raise --bandwidth or --block"
+            "raise `bandwidth_hz=` or the blocks' `length=`"
         )
     pieces, taper = samples.reshape(-1, length), _taper(length, samples.dtype)
     wanted = fft.ifftshift(bins.astype(int))

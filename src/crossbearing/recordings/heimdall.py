@@ -1,7 +1,8 @@
 """IQ frames of Heimdall, the KrakenSDR's acquisition chain (header version 7)."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -11,71 +12,99 @@ from numpy.typing import NDArray
 from crossbearing.errors import InputError
 from crossbearing.limits import MAX_SENSORS
 from crossbearing.recordings.datatype import Datatype
-from crossbearing.recordings.segment import MAX_BLOCK_VALUES, Segment, Source, warn
+from crossbearing.recordings.segment import Segment, Source, warn
 from crossbearing.recordings.stream import Stream, Take
 
 SYNC_WORD = (0x2BF7B95A).to_bytes(4, "little")
 HEADER_BYTES = 1024
+MAX_FRAME_VALUES = 2**27
+"""The most samples, over all channels, in one frame."""
+
 _FIELDS = {  # name: (first byte, bytes)
     "frame_type": (4, 4),
     "channels": (28, 4),
     "frequency": (40, 8),
     "sample_rate": (56, 8),
     "length": (64, 4),
-    "unix_ms": (72, 8),
+    "end_ms": (72, 8),
+    "index": (84, 4),
     "bit_depth": (100, 4),
     "overdrive": (104, 4),
+    "gains": (108, 128),
     "delay_sync": (236, 4),
     "iq_sync": (240, 4),
     "noise_source": (248, 4),
 }
 _DATATYPES = {32: Datatype.named("cf32_le"), 8: Datatype.named("cu8")}
+_OPENING = re.compile(re.escape(SYNC_WORD) + rb"(?:[\0-\4]\0\0\0|.{0,3}\Z)", re.DOTALL)
+"""The sync word and a frame type, as far as the bytes go."""
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _YEAR_3000_MS = 32_503_680_000_000
+_JITTER_S = 0.1  # the host stamps a frame when it gets to it, and not by the sample clock
 
 Header = dict[str, int]
+Bytes = NDArray[np.uint8]
 
 
-def open_heimdall(stream: Stream) -> Source:
-    first = _header(stream.head(HEADER_BYTES), stream.name, 0)
-    channels = first["channels"]
+def open_heimdall(streams: Sequence[Stream]) -> Source:
+    """One recording, which Heimdall's recorder spreads over a file for each frame."""
+    firsts = {stream: _header(stream.head(HEADER_BYTES), stream.name) for stream in streams}
+    streams = sorted(streams, key=lambda stream: firsts[stream]["end_ms"])
+    channels, began = firsts[streams[0]]["channels"], _began(firsts[streams[0]])
+    name = streams[0].name if len(streams) == 1 else f"{streams[0].name} to {streams[-1].name}"
+
+    def frames() -> Iterator[tuple[Stream, int, Header, Bytes | None]]:
+        for stream in streams:
+            start = 0
+            with stream.reader() as take:
+                for header, payload in _frames(take, stream.name):
+                    yield stream, start, header, payload
+                    start += header["length"]
 
     def segments() -> Iterator[Segment]:
-        start, kept, overdriven = 0, 0, False
+        kept, overdriven = 0, False
         skipped: Counter[str] = Counter()
-        with stream.reader() as take:
-            for header, payload in _frames(take, stream.name):
-                if reason := _reason_to_skip(header):
-                    if stream.live and not skipped[reason]:
-                        warn(f"skipping {reason} frames")
-                    skipped[reason] += 1
-                elif header["channels"] != channels:
-                    raise InputError(
-                        f"{stream.name} changes from {channels} to {header['channels']} channels; "
-                        "split it there"
-                    )
-                else:
-                    if header["overdrive"] and not overdriven:
-                        overdriven = True
-                        warn(f"{stream.name} has overdriven frames; lower the receiver's gain")
-                    kept += 1
-                    yield _segment(header, payload, stream.name, start, first["unix_ms"])
-                start += header["length"]
+        previous: Header | None = None
+        for stream, start, header, payload in frames():
+            if payload is None or _reason_to_skip(header):
+                reason = _reason_to_skip(header) or "damaged"
+                if stream.live and not skipped[reason]:
+                    warn(f"skipping {reason} frames")
+                skipped[reason] += 1
+                previous = None
+                continue
+            if header["channels"] != channels:
+                raise InputError(
+                    f"{name} changes from {channels} to {header['channels']} channels; "
+                    "split it there"
+                )
+            if header["overdrive"] and not overdriven:
+                overdriven = True
+                warn(f"{name} has overdriven frames; lower the receiver's gain")
+            follows = previous is not None and _follows(previous, header)
+            kept, previous = kept + 1, header
+            yield _segment(header, payload, stream.name, began)._replace(
+                start=start, follows=follows
+            )
         if skipped:
             tally = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
-            warn(f"{stream.name}: used {kept:,} of its frames and skipped {tally}")
+            warn(f"{name}: used {kept:,} of its frames and skipped {tally}")
 
-    length = None if stream.size is None else stream.size // (8 * channels)
     return Source(
-        segments=segments, files=stream.files, channels=channels, length=length, live=stream.live
+        segments=segments,
+        files=tuple(file for stream in streams for file in stream.files),
+        channels=channels,
+        length=sum(stream.size or 0 for stream in streams) // (8 * channels) or None,
+        live=any(stream.live for stream in streams),
+        in_turn=len(streams) > 1,
     )
 
 
-def _header(data: bytes, name: str, position: int) -> Header:
+def _header(data: bytes, name: str) -> Header:
     if not data.startswith(SYNC_WORD):
         raise InputError(
-            f"{name} has no Heimdall sync word at byte {position:,}: "
-            "it is damaged there, or its headers are older than version 7"
+            f"{name} does not start with Heimdall's sync word: "
+            "it is damaged, or its headers are older than version 7"
         )
     if len(data) < HEADER_BYTES:
         raise InputError(f"{name} ends inside its first header, so it holds no samples")
@@ -84,36 +113,87 @@ def _header(data: bytes, name: str, position: int) -> Header:
         for field, (first, size) in _FIELDS.items()
     }
     channels, length = header["channels"], header["length"]
-    if not 1 <= channels <= MAX_SENSORS or channels * length > MAX_BLOCK_VALUES:
+    if not 1 <= channels <= MAX_SENSORS or channels * length > MAX_FRAME_VALUES:
         raise InputError(
-            f"{name} declares a frame of {channels:,} channels by {length:,} samples at byte "
-            f"{position:,}; the limits are {MAX_SENSORS:,} channels and {MAX_BLOCK_VALUES:,} in all"
+            f"{name} declares a frame of {channels:,} channels by {length:,} samples; "
+            f"the limits are {MAX_SENSORS:,} channels and {MAX_FRAME_VALUES:,} in all"
         )
     if length and header["bit_depth"] not in _DATATYPES:
         raise InputError(f"{name} declares {header['bit_depth']}-bit samples, not 8 or 32")
     return header
 
 
-def _frames(take: Take, name: str) -> Iterator[tuple[Header, NDArray[np.uint8]]]:
-    position = 0
-    while True:
-        data = take(position, HEADER_BYTES).tobytes()
+class _Cursor:
+    """Reads in order, and can put bytes back even though a pipe cannot seek."""
+
+    def __init__(self, take: Take) -> None:
+        self._take, self._taken = take, 0
+        self._returned: Bytes = np.empty(0, np.uint8)
+
+    def read(self, count: int) -> Bytes:
+        early, self._returned = self._returned[:count], self._returned[count:]
+        data = self._take(self._taken, count - len(early))
+        self._taken += len(data)
+        return np.concatenate([early, data]) if len(early) else data
+
+    def put_back(self, data: Bytes) -> None:
+        self._returned = np.concatenate([data, self._returned])
+
+
+def _frames(take: Take, name: str) -> Iterator[tuple[Header, Bytes | None]]:
+    """Each header with its samples, which are None if some of their bytes were lost."""
+    cursor = _Cursor(take)
+    while len(data := _next_header(cursor, name)):
         found, expected = len(data), HEADER_BYTES
-        if not data:
-            return
-        if not any(data):  # Heimdall's own recorder pads each frame with zeros
-            position += found
-            continue
         if found == expected:
-            header = _header(data, name, position)
+            try:
+                header = _header(data.tobytes(), name)
+            except InputError as error:
+                warn(f"skipped a frame whose header is damaged: {error}")
+                cursor.put_back(data[len(SYNC_WORD) :])
+                continue
             size = header["channels"] * header["length"] * header["bit_depth"] // 4
-            payload = take(position + HEADER_BYTES, size)
+            payload = cursor.read(size)
+            if (at := _header_within(payload)) is not None:
+                cursor.put_back(payload[at:])
+                yield header, None
+                continue
             found, expected = found + len(payload), expected + size
         if found < expected:
             warn(f"{name} is truncated: the {found:,} bytes of its last frame were left out")
             return
         yield header, payload
-        position += found
+
+
+def _next_header(cursor: _Cursor, name: str) -> Bytes:
+    """The next header's bytes, or fewer at the end. Heimdall's recorder pads frames with zeros."""
+    data, stray = cursor.read(HEADER_BYTES), False
+    while len(data) == HEADER_BYTES and not data.tobytes().startswith(SYNC_WORD):
+        found = _OPENING.search(data.data)
+        passed = found.start() if found else HEADER_BYTES - len(SYNC_WORD) + 1
+        stray |= bool(data[:passed].any())
+        data = np.concatenate([data[passed:], cursor.read(passed)])
+    if stray:
+        warn(
+            f"{name} has bytes that belong to no frame, which were skipped; "
+            "the frame before them may be damaged"
+        )
+    return data if data.any() and (len(data) == HEADER_BYTES or not stray) else data[:0]
+
+
+def _header_within(payload: Bytes) -> int | None:
+    """Where the next frame starts, if this one has lost bytes and so runs on into it.
+
+    A header has 768 reserved bytes of zero. One word in 512 bytes is therefore enough to find
+    any whole header, and only the last bytes need a full search.
+    """
+    words = payload[: len(payload) // 8 * 8].view(np.uint64)[::64]
+    zeros_begin = np.flatnonzero(np.diff(words == 0, prepend=False) & (words == 0)) * 512
+    for end in [*zeros_begin.tolist(), len(payload)]:
+        found = _OPENING.search(payload.data, max(end - HEADER_BYTES, 0), end + 8)
+        if found:
+            return found.start()
+    return None
 
 
 def _reason_to_skip(header: Header) -> str | None:
@@ -124,19 +204,37 @@ def _reason_to_skip(header: Header) -> str | None:
     return None if header["delay_sync"] and header["iq_sync"] else "unsynchronised"
 
 
-def _segment(
-    header: Header, payload: NDArray[np.uint8], name: str, start: int, first_ms: int
-) -> Segment:
+def _duration_s(header: Header) -> float:
+    return header["length"] / header["sample_rate"] if header["sample_rate"] else 0.0
+
+
+def _began(header: Header) -> datetime | None:
+    """The time of a frame's first sample. Heimdall stamps its end."""
+    if not _duration_s(header) * 1000 < header["end_ms"] < _YEAR_3000_MS:
+        return None
+    return _EPOCH + timedelta(milliseconds=header["end_ms"], seconds=-_duration_s(header))
+
+
+def _follows(previous: Header, header: Header) -> bool:
+    """Whether no samples are missing between two frames, and the receiver was left alone."""
+    if any(previous[field] != header[field] for field in ("frequency", "sample_rate", "gains")):
+        return False
+    step, duration_s = header["index"] - previous["index"], _duration_s(header)
+    late_s = (header["end_ms"] - previous["end_ms"]) / 1000 - duration_s
+    # A writer that does not count its frames leaves only the stamps, which are in milliseconds.
+    return step in (0, 1) and late_s < duration_s / 2 + (_JITTER_S if step else 0.001)
+
+
+def _segment(header: Header, payload: Bytes, name: str, began: datetime | None) -> Segment:
     datatype = _DATATYPES[header["bit_depth"]]
     samples: NDArray[Any] = np.reshape(datatype.decode(payload, 1), (header["channels"], -1))
-    stamped = 0 < header["unix_ms"] < _YEAR_3000_MS
+    utc = _began(header)
     return Segment(
         read=lambda offset, count: samples[:, offset : offset + count],
         file=name,
-        start=start,
         length=header["length"],
-        time_s=(header["unix_ms"] - first_ms) / 1000 if stamped and first_ms else None,
-        utc=_EPOCH + timedelta(milliseconds=header["unix_ms"]) if stamped else None,
+        time_s=(utc - began).total_seconds() if utc and began else None,
+        utc=utc,
         sample_rate=float(header["sample_rate"]) or None,
         frequency=float(header["frequency"]) or None,
     )

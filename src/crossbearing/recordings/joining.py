@@ -1,7 +1,7 @@
 """Several files as one: side by side as channels, or one after another in time."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,28 @@ from crossbearing.recordings.segment import Segment, Source, warn
 
 def one_after_another(sources: Sequence[Source]) -> Source:
     for source in sources:
-        if (source.channels, source.audio) != (sources[0].channels, sources[0].audio):
+        if source.channels != sources[0].channels:
             raise InputError(
-                f"{source.files[0]} ({source.channels} channels) is not a recording of the same "
-                f"kind as {sources[0].files[0]} ({sources[0].channels}); give them in separate runs"
+                f"{source.files[0]} has {source.channels} channels, but {sources[0].files[0]} has "
+                f"{sources[0].channels}; give them in separate runs"
             )
-    return Source(
+    return _together(
+        sources,
         segments=lambda: (segment for source in sources for segment in source.segments()),
-        files=tuple(file for source in sources for file in source.files),
         channels=sources[0].channels,
         length=sum(source.length or 0 for source in sources) or None,
-        live=any(source.live for source in sources),
-        audio=sources[0].audio,
         in_turn=True,
+    )
+
+
+def _together(sources: Sequence[Source], **fields: Any) -> Source:
+    return Source(
+        files=tuple(dict.fromkeys(file for source in sources for file in source.files)),
+        sample_rate=sources[0].sample_rate,
+        live=any(source.live for source in sources),
+        audio=any(source.audio for source in sources),
+        beacons=frozenset().union(*(source.beacons for source in sources)),
+        **fields,
     )
 
 
@@ -55,14 +64,20 @@ def side_by_side(sources: Sequence[Source]) -> Source:
                 "they were taken to start together, and the excess was left out"
             )
 
-    return Source(
-        segments=segments,
-        files=tuple(file for source in sources for file in source.files),
-        channels=sum(source.channels for source in sources),
-        length=min(lengths, default=None),
-        live=any(source.live for source in sources),
-        audio=all(source.audio for source in sources),
+    channels = sum(source.channels for source in sources)
+    return _together(
+        sources, segments=segments, channels=channels, length=min(lengths, default=None)
     )
+
+
+def _check_aligned(stamps: list[datetime], rate: float | None, start: int) -> None:
+    """A clock is too coarse to align samples by, but it can show that they are not aligned."""
+    apart_s = (max(stamps) - min(stamps)).total_seconds() if stamps else 0.0
+    if apart_s > max(0.5 / rate if rate else 0.0, 1e-6):
+        raise InputError(
+            f"the channels' files are {apart_s:g} s apart by core:datetime at sample {start:,}, so "
+            "they are not aligned; cut them to a common start, or correct it if they are"
+        )
 
 
 def _overlap(parts: list[Segment], start: int, length: int | None) -> Segment:
@@ -76,27 +91,38 @@ def _overlap(parts: list[Segment], start: int, length: int | None) -> Segment:
         if len(values) > 1:
             raise InputError(
                 f"the channels' files differ in {field.replace('_', ' ')} at sample {start:,} "
-                f"({min(values)} and {max(values)}), so they are not one array's recording"
+                f"({' and '.join(sorted(map(str, values))[:2])}), "
+                "so they are not one array's recording"
             )
         return values.pop() if values else None
 
     if len({part.dropped for part in parts}) > 1:
         raise InputError(
-            f"the channels' files have dropped samples unequally by sample {start:,}, "
-            "so they are no longer aligned; use the part before that"
+            f"the channels' files differ in core:global_index at sample {start:,}: they started "
+            "apart or dropped samples unequally, so they are not aligned; cut them to a common part"
         )
     first, rate = parts[0], agreed("sample_rate")
-    late_s = (start - first.start) / rate if rate else 0.0
+
+    def late_s(part: Segment) -> float:
+        return (start - part.start) / rate if rate else 0.0
+
+    stamps = [
+        part.utc + timedelta(seconds=late_s(part))
+        for part in parts
+        if part.utc and (rate or part.start == start)
+    ]
+    _check_aligned(stamps, rate, start)
     placed = all(part.positions for part in parts)
     return first._replace(
         read=read,
         start=start,
         length=length,
-        time_s=None if first.time_s is None else first.time_s + late_s,
-        utc=first.utc and first.utc + timedelta(seconds=late_s),
+        time_s=None if first.time_s is None else first.time_s + late_s(first),
+        utc=min(stamps, default=None),
+        follows=all(part.follows or part.start < start for part in parts),
         sample_rate=rate,
         frequency=agreed("frequency"),
         attitude=agreed("attitude"),
-        reference=agreed("reference"),
+        beacon=agreed("beacon"),
         positions=sum((part.positions or () for part in parts), ()) if placed else None,
     )

@@ -1,6 +1,6 @@
 """Which axis of a stored array holds the sensors, and which the snapshots."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crossbearing.errors import InputError, whole_number
 from crossbearing.recordings.segment import warn
@@ -18,6 +18,11 @@ class Layout:
     snapshot_axis: int | None = None
     covariance: bool = False
 
+    def of_pairs(self) -> "Layout":
+        """For an array that keeps each sensor's I and Q as two real channels."""
+        channels = self.channels and tuple(2 * at + part for at in self.channels for part in (0, 1))
+        return replace(self, sensors=self.sensors and 2 * self.sensors, channels=channels)
+
     def possible_axes(self, shape: Shape) -> list[int]:
         """The axes that are long enough for the chosen channels, or else as long as the array."""
         if self.channels is not None:
@@ -28,8 +33,8 @@ class Layout:
         """The sensor axis and the snapshot axis of `shape`; for covariances, rows and columns."""
         if self.covariance:
             return self._matrix_axes(shape, name)
-        sensor = _given("--sensor-axis", self.sensor_axis, shape)
-        snapshot = _given("--snapshot-axis", self.snapshot_axis, shape)
+        sensor = _given("`sensor_axis=`", self.sensor_axis, shape)
+        snapshot = _given("`snapshot_axis=`", self.snapshot_axis, shape)
         if sensor is None:
             sensor = self._sensor_axis(shape, name, snapshot)
         if snapshot is None:
@@ -37,10 +42,10 @@ class Layout:
             if sensor < len(shape) - 2:
                 warn(
                     f"{name} has shape {shape}; its last axis was taken for the snapshots "
-                    "(--snapshot-axis chooses another)"
+                    "(`snapshot_axis=` chooses another)"
                 )
         if sensor == snapshot:
-            raise InputError("--sensor-axis and --snapshot-axis must differ")
+            raise InputError("`sensor_axis=` and `snapshot_axis=` must differ")
         return sensor, snapshot
 
     def _sensor_axis(self, shape: Shape, name: str, snapshot: int | None) -> int:
@@ -56,14 +61,14 @@ class Layout:
             square = len(shape) > 1 and shape[-1] == shape[-2]
             raise InputError(
                 f"{name} has shape {shape}, so the sensors could be on axis "
-                f"{' or '.join(map(str, fits))}; say which with --sensor-axis"
-                + (", or give --covariance if that is what it holds" if square else "")
+                f"{' or '.join(map(str, fits))}; say which with `sensor_axis=`"
+                + (", or give `covariance=True` if that is what it holds" if square else "")
             )
         if self.channels is not None:
             raise InputError(f"{name} has shape {shape}, which has no channel {max(self.channels)}")
         raise InputError(
             f"{name} has shape {shape}, with no axis for the array's {self.sensors} sensors; "
-            "check --array, or choose among the channels with --channels"
+            "check `array=`, or choose among the channels with `channels=`"
         )
 
     def _narrowed(self, shape: Shape, fits: list[int]) -> list[int]:
@@ -82,15 +87,15 @@ class Layout:
         fits = self.possible_axes(shape)
         pairs = [axis for axis in fits if axis + 1 in fits and shape[axis] == shape[axis + 1]]
         if self.sensor_axis is not None:
-            pairs = [a for a in pairs if a == _given("--sensor-axis", self.sensor_axis, shape)]
+            pairs = [a for a in pairs if a == _given("`sensor_axis=`", self.sensor_axis, shape)]
         if len(pairs) > 1:
             raise InputError(
-                f"{name} has shape {shape}; say with --sensor-axis which axis holds a matrix's rows"
+                f"{name} has shape {shape}; say with `sensor_axis=` which axis is a matrix's rows"
             )
         if not pairs:
             raise InputError(
-                f"{name} has shape {shape}, but --covariance needs square matrices with a row for "
-                f"each of the {self.sensors or 'array’s'} sensors"
+                f"{name} has shape {shape}, but `covariance=True` needs square matrices with a "
+                f"row for each of the {self.sensors or 'array’s'} sensors"
             )
         return pairs[0], pairs[0] + 1
 

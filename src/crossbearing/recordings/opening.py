@@ -1,21 +1,21 @@
 """The one way to open a recording: choose a reader for each file, and join the files."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError, positive_number, whole_number
 from crossbearing.limits import MAX_SENSORS
-from crossbearing.recordings import audio, heimdall, sigmf_reader, variables
+from crossbearing.recordings import audio, heimdall, raw, sigmf_reader, variables
 from crossbearing.recordings.datatype import Datatype, is_datatype
 from crossbearing.recordings.joining import one_after_another, side_by_side
 from crossbearing.recordings.layout import Layout
 from crossbearing.recordings.matrices import open_matrices
-from crossbearing.recordings.raw import open_raw
+from crossbearing.recordings.names import in_order
+from crossbearing.recordings.quadrature import holds_pairs, paired
 from crossbearing.recordings.recording import Recording
-from crossbearing.recordings.segment import Source, warn
+from crossbearing.recordings.segment import Source, is_carrier, warn
 from crossbearing.recordings.stream import Stream
 from crossbearing.recordings.text import text_variables
 
@@ -35,12 +35,13 @@ def open_recording(
     channels: Sequence[int] | None = None,
     frequency: float | None = None,
     sample_rate: float | None = None,
-    variable: str | None = None,
+    variable: str | Sequence[str] | None = None,
     sensor_axis: int | None = None,
     snapshot_axis: int | None = None,
     covariance: bool = False,
     datatype: str | None = None,
     interleaved: int | None = None,
+    iq: bool | None = None,
 ) -> Recording:
     """Open SigMF, Heimdall, raw IQ, NumPy, MATLAB, HDF5, CSV or sound files.
 
@@ -56,8 +57,9 @@ def open_recording(
         The file's channel, from 0, for each sensor.
     frequency, sample_rate : float, optional
         In Hz. They take the place of the file's own.
-    variable : str, optional
-        The array to read in a .npz, MATLAB or HDF5 file, or the recording in a SigMF archive.
+    variable : str or sequence of str, optional
+        The arrays to read in a .npz, MATLAB or HDF5 file, or the recording in a SigMF archive.
+        An array's name may hold ``*`` and ``?``. Several arrays are joined as several files are.
     sensor_axis, snapshot_axis : int, optional
         Needed where a stored matrix's shape leaves them in doubt.
     covariance : bool
@@ -66,6 +68,9 @@ def open_recording(
         The SigMF name of raw samples' type, such as ``"cf32_le"``, if the suffix is not that.
     interleaved : int, optional
         How many channels a raw file holds, if not one or the array's number.
+    iq : bool, optional
+        Whether real channels are I and Q in turn, as in a WAV file from an SDR program. By default
+        they are if `frequency` is above half the sample rate and the number of channels agrees.
 
     Examples
     --------
@@ -82,44 +87,76 @@ def open_recording(
         for path in paths
         if path.suffix != sigmf_reader.DATA or path.with_suffix(sigmf_reader.META) not in paths
     ]
+    paths = in_order(paths)
     chosen = None if channels is None else _checked_channels(channels, array)
     sensors = array.sensors if array else len(chosen) if chosen else None
+    frequency = None if frequency is None else positive_number("`frequency=`", frequency)
+    sample_rate = None if sample_rate is None else positive_number("`sample_rate=`", sample_rate)
     layout = Layout(sensors, chosen, sensor_axis, snapshot_axis, covariance)
+    layout = layout.of_pairs() if iq else layout
+    names = [variable] if isinstance(variable, str) else list(variable or ())
+    given = {"variable=": names or None, "datatype=": datatype, "interleaved=": interleaved}
+    given |= {"sensor_axis=": sensor_axis, "snapshot_axis=": snapshot_axis, "iq=True": iq or None}
+    used = set() if covariance else {"iq=True"}
+    if covariance and sample_rate:
+        warn("`sample_rate=` has no effect on covariances")
 
-    def open_one(path: Path) -> Source:
+    def open_one(path: Path) -> list[Source]:
         suffix = path.suffix.lower()
         if suffix in MATRIX_READERS:
+            used.update(["variable=", "sensor_axis="], [] if covariance else ["snapshot_axis="])
             found = MATRIX_READERS[suffix](path)
-            return open_matrices(path, found, variable, layout, alone=len(paths) == 1)
+            return open_matrices(path, found, names, layout, alone=len(paths) == 1)
         if covariance:
-            raise InputError(f"--covariance needs a file ending in {', '.join(MATRIX_READERS)}")
+            raise InputError(
+                f"`covariance=True` needs a file ending in {', '.join(MATRIX_READERS)}"
+            )
+        if names and path.name.lower().endswith(sigmf_reader.ARCHIVES):
+            used.add("variable=")
+            return [sigmf_reader.open_sigmf(path, name) for name in names]
         if path.name.lower().endswith(sigmf_reader.SUFFIXES):
-            return sigmf_reader.open_sigmf(path, variable)
+            return [sigmf_reader.open_sigmf(path)]
         if suffix in audio.SUFFIXES:
-            return audio.open_audio(path)
+            return [audio.open_audio(path)]
         stream = Stream(path)
         if not stream.head(4):
             raise InputError(f"{stream.name} is empty")
         if suffix == ".iqf" or stream.head(4) == heimdall.SYNC_WORD:
-            return heimdall.open_heimdall(stream)
+            return [heimdall.open_heimdall([stream])]
+        raw.refuse_kraken_channel(stream)
         if datatype is None and not is_datatype(suffix[1:]):
             raise InputError(
-                f"the format of {stream.name} is not known; for raw IQ give --datatype: "
+                f"the format of {stream.name} is not known; for raw IQ give `datatype=`: "
                 "cf32 (GNU Radio), cu8 (rtl_sdr), ci16 or another SigMF datatype"
             )
-        count = _raw_channels(interleaved, layout, len(paths))
-        return open_raw(stream, Datatype.named(datatype or suffix[1:]), count)
+        used.update(["datatype=", "interleaved="])
+        kind = Datatype.named(datatype or suffix[1:])
+        count = _raw_channels(interleaved, layout, len(paths), bool(iq))
+        if array and interleaved is None and count == array.sensors:
+            raw.refuse_one_channel(stream, kind, array)
+        return [raw.open_raw(stream, kind, count)]
 
-    source = _joined(paths, [open_one(path) for path in paths])
-    _check_fit(source, chosen, array)
-    return Recording(
-        source,
-        chosen or tuple(range(source.channels)),
-        array,
-        None if frequency is None else positive_number("--frequency", frequency),
-        None if sample_rate is None else positive_number("--sample-rate", sample_rate),
-        covariance,
-    )
+    if not covariance and all(path.suffix.lower() == ".iqf" for path in paths):
+        sources = [heimdall.open_heimdall([Stream(path) for path in paths])]
+    else:
+        sources = [source for path in paths for source in open_one(path)]
+    for keyword, value in given.items():
+        if value is not None and keyword not in used:
+            held = "the covariances in " * covariance
+            raise InputError(f"`{keyword}` does not apply to {held}{paths[0]}; leave it out")
+    if iq is None and not covariance:
+        iq = holds_pairs(sources, sensors, chosen is not None, frequency, sample_rate)
+        if iq:
+            warn(f"took the channels of {paths[0]} for I and Q in turn; `iq=False` if they are not")
+        elif sources[0].audio and is_carrier(frequency, sample_rate or sources[0].sample_rate):
+            warn(
+                f"took each channel of {paths[0]} for a sensor's real intermediate frequency; "
+                "if they are I and Q in turn, `array=` must have half as many sensors"
+            )
+    source = _joined(sources, sensors, bool(iq))
+    _check_fit(source, chosen, array, bool(iq))
+    chosen = chosen or tuple(range(source.channels))
+    return Recording(source, chosen, array, frequency, sample_rate, covariance)
 
 
 def _existing(path: Path) -> Path:
@@ -135,45 +172,47 @@ def _existing(path: Path) -> Path:
 def _checked_channels(channels: Sequence[int], array: Array | None) -> tuple[int, ...]:
     chosen = tuple(whole_number("a channel", at, 0, MAX_SENSORS - 1) for at in channels)
     if not chosen or len(set(chosen)) < len(chosen):
-        raise InputError("--channels must name each channel that is used exactly once")
+        raise InputError("`channels=` must name each channel that is used exactly once")
     if array and len(chosen) != array.sensors:
         raise InputError(
-            f"--channels names {len(chosen)} channels but the array has {array.sensors} sensors; "
+            f"`channels=` names {len(chosen)} channels but the array has {array.sensors} sensors; "
             "give one channel for each sensor"
         )
     return chosen
 
 
-def _raw_channels(interleaved: int | None, layout: Layout, files: int) -> int:
+def _raw_channels(interleaved: int | None, layout: Layout, files: int, iq: bool) -> int:
     if interleaved is not None:
-        return whole_number("--interleaved", interleaved, 1, MAX_SENSORS)
+        return whole_number("`interleaved=`", interleaved, 1, MAX_SENSORS)
     if files > 1:
-        return 1
+        return 2 if iq and files != layout.sensors else 1
     if layout.sensors is None or layout.channels is not None:
-        flags = "--interleaved" if layout.channels else "--array or --interleaved"
-        raise InputError(f"a raw file does not say how many channels it holds; give {flags}")
+        mend = "`interleaved=`" if layout.channels else "`array=` or `interleaved=`"
+        raise InputError(f"a raw file does not say how many channels it holds; give {mend}")
     return layout.sensors
 
 
-def _joined(paths: list[Path], sources: list[Source]) -> Source:
+def _joined(sources: list[Source], sensors: int | None, iq: bool) -> Source:
+    if iq and all(source.channels == 1 for source in sources):  # I and Q have a file each
+        return paired(_joined(sources, sensors, False))
+    sources = [paired(source) if iq else source for source in sources]
     if len(sources) == 1:
         return sources[0]
-    if not all(source.channels == 1 or source.first_channel is not None for source in sources):
-        return one_after_another(sources)
-    names = [str(path) for path in paths]
-    by_number = sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
-    if len(names) > 2 and names == sorted(names) != by_number:  # a wildcard puts ch10 before ch2
-        warn(
-            f"took the files in the order of their numbers, from {by_number[0]} to {by_number[-1]}"
-        )
-        sources = [sources[names.index(name)] for name in by_number]
-    return side_by_side(sources)
+    parts = all(source.channels == 1 or source.first_channel is not None for source in sources)
+    if parts or (iq and sum(source.channels for source in sources) == sensors):
+        return side_by_side(sources)
+    return one_after_another(sources)
 
 
-def _check_fit(source: Source, chosen: tuple[int, ...] | None, array: Array | None) -> None:
+def _check_fit(
+    source: Source, chosen: tuple[int, ...] | None, array: Array | None, iq: bool
+) -> None:
     held = f"the recording has {source.channels} channel{'s' * (source.channels > 1)}"
+    held += " of I and Q" * iq
     if chosen and max(chosen) >= source.channels:
         raise InputError(f"{held}, numbered from 0, so there is no channel {max(chosen)}")
     if not chosen and array and array.sensors != source.channels:
-        mend = "choose with --channels" if source.channels > array.sensors else "check --array"
+        mend = "choose with `channels=`" if source.channels > array.sensors else "check `array=`"
+        if source.channels == 2 * array.sensors and not iq:
+            mend += ", or give `iq=True` if they are I and Q in turn"
         raise InputError(f"{held} but the array has {array.sensors} sensors; {mend}")

@@ -14,7 +14,7 @@ from crossbearing.arrays.compass import Attitude
 from crossbearing.errors import InputError
 
 MAX_BLOCK_VALUES = 2**25
-"""The most samples, over all channels, in one block or frame."""
+"""The most samples, over all channels, in one block."""
 
 Point = tuple[float, float, float]
 
@@ -39,24 +39,40 @@ def parsing(path: object, kind: str) -> Iterator[None]:
         raise InputError(f"{path} is damaged or is not {kind}: {cause}") from error
 
 
+def is_carrier(frequency: float | None, sample_rate: float | None) -> bool:
+    """Whether `frequency` is too high to be a tone in real samples, and so was mixed down."""
+    return frequency is not None and sample_rate is not None and frequency >= sample_rate / 2
+
+
+class Beacon(NamedTuple):
+    """The source in a capture that is marked for calibration. What is not stated is None."""
+
+    direction_deg: tuple[float, float] | None = None
+    """Its azimuth and elevation."""
+    range_m: float | None = None
+    """Its distance from the origin of the sensors' positions."""
+
+
 class Segment(NamedTuple):
-    """Consecutive samples taken under one set of conditions. No block spans two segments."""
+    """Consecutive samples taken under one set of conditions: a matrix, capture or frame."""
 
     read: Callable[[int, int], NDArray[Any]]
     """``read(offset, count)`` gives ``(channels, count)``, or fewer samples at the end."""
     file: str
+    variable: str | None = None
     start: int = 0
     length: int | None = None
     dropped: int = 0
-    """How many samples the recorder had lost by then."""
+    """How many samples of the recorder's own count are missing before these."""
+    follows: bool = False
+    """Whether these samples carry on from the last segment's, with no gap and nothing changed."""
     time_s: float | None = None
     utc: datetime | None = None
     sample_rate: float | None = None
     frequency: float | None = None
     positions: tuple[Point | None, ...] | None = None
     attitude: Attitude | None = None
-    reference: tuple[float, float] | None = None
-    """The azimuth and elevation of a calibration source, if that is what was recorded."""
+    beacon: Beacon | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -68,8 +84,15 @@ class Source:
     files: tuple[Path, ...]
     channels: int
     length: int | None = None
+    sample_rate: float | None = None
+    """If the file states one for all its segments."""
     live: bool = False
     audio: bool = False
+    """Whether these are sound files, which may yet hold I and Q."""
+    from_radio: bool = False
+    """Whether a sound file has the `auxi` chunk that SDR programs write."""
+    beacons: frozenset[Beacon] = frozenset()
+    """Those of all its segments."""
     in_turn: bool = False
     """Whether these are several recordings, one after another."""
     first_channel: int | None = None

@@ -5,9 +5,11 @@ samples, narrows cf64, and drops all but one of an archive's recordings.
 """
 
 import hashlib
+import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -21,12 +23,15 @@ from crossbearing.limits import MAX_SENSORS
 from crossbearing.recordings.datatype import Datatype
 from crossbearing.recordings.joining import side_by_side
 from crossbearing.recordings.raw import report_part_sample
-from crossbearing.recordings.segment import Point, Segment, Source, parsing, warn
+from crossbearing.recordings.segment import Beacon, Point, Segment, Source, parsing, warn
 from crossbearing.recordings.sigmf_files import ARCHIVES, Find, in_archive, in_folder
 from crossbearing.recordings.stream import Take, take_from
 
 META, DATA, COLLECTION = ".sigmf-meta", ".sigmf-data", ".sigmf-collection"
 SUFFIXES = (META, DATA, COLLECTION, *ARCHIVES)
+
+_PLACE_KEYS = {"core:sample_start", "core:global_index", "core:datetime", "core:header_bytes"}
+_STAMP_SLACK_S = 1e-3  # many recorders write whole milliseconds
 
 Json = dict[str, Any]
 
@@ -58,7 +63,7 @@ def _archive(path: Path, name: str | None) -> Source:
     if len({source.first_channel for source in sources} - {None}) == len(sources):
         return side_by_side(sources)
     listed = ", ".join(PurePosixPath(recording).stem for recording in recordings[:8])
-    raise InputError(f"{path} holds several recordings ({listed}); choose one with --variable")
+    raise InputError(f"{path} holds several recordings ({listed}); choose one with `variable=`")
 
 
 def _collection(find: Find, name: str) -> Source:
@@ -95,7 +100,11 @@ def _recording(find: Find, name: str, geometry: list[Json] | None = None, place:
     stride = channels * datatype.size
     end = data.size - _count(header, "core:trailing_bytes")
     captures = metadata.get("captures") or [{"core:sample_start": 0}]
-    spans = list(_spans(captures, _count(header, "core:offset"), stride, end))
+    offset = _count(header, "core:offset")
+    # Some writers count their captures from the file's start, and not from core:offset.
+    origin = offset if _count(captures[0], "core:sample_start") >= offset else 0
+    spans = list(_spans(captures, origin, stride, end))
+    beacons = [_beacon(capture) for capture in captures]
     rate = header.get("core:sample_rate")
     rate = None if rate is None else positive_number(f"core:sample_rate in {meta.name}", rate)
     place = whole_number(
@@ -110,32 +119,32 @@ def _recording(find: Find, name: str, geometry: list[Json] | None = None, place:
         return samples if turn is None else samples * turn.astype(np.result_type(samples, 1j))
 
     def segments() -> Iterator[Segment]:
-        skipped = 0
+        previous: Segment | None = None
         with data.open() as file:
-            for capture, (position, length) in zip(captures, spans, strict=True):
+            for number, (position, length) in enumerate(spans):
+                capture, before = captures[number], captures[max(number - 1, 0)]
                 with parsing(meta.name, "SigMF"):
-                    reference = _reference(capture)
-                    if "spatial:calibration" in capture and reference is None:
-                        skipped += 1
-                        continue
                     points = capture.get("spatial:element_geometry", geometry)
                     segment = Segment(
                         read=partial(read, take_from(file), position, _turn(capture, channels)),
                         file=str(meta.on_disk),
                         start=capture["core:sample_start"],
                         length=length,
-                        dropped=_dropped(capture) - _dropped(captures[0]),
+                        dropped=_dropped(capture, offset - origin),
                         time_s=_seconds_between(captures[0], capture, rate),
                         utc=_utc(capture),
                         sample_rate=rate,
                         frequency=float(capture.get("core:frequency") or 0) or None,
                         positions=_positions(points, channels, place) if points else None,
                         attitude=_attitude(capture),
-                        reference=reference,
+                        beacon=beacons[number],
                     )
+                    if previous and _conditions(capture) == _conditions(before):
+                        stamp = capture.get("core:datetime")
+                        copied = stamp is None or stamp == before.get("core:datetime")
+                        segment = _carried_on(previous, segment, stamped=not copied)
                 yield segment
-        if skipped:
-            warn(f"{meta.name}: skipped {skipped:,} of its captures, which are for calibration")
+                previous = segment
         if spans[-1][0] >= end and len(spans) > 1:
             missing = sum(position >= end for position, _ in spans)
             warn(f"{data.name} is truncated: it ends before its last {missing:,} captures")
@@ -149,6 +158,8 @@ def _recording(find: Find, name: str, geometry: list[Json] | None = None, place:
         files=(meta.on_disk, data.on_disk),
         channels=channels,
         length=sum(length for _, length in spans),
+        sample_rate=rate,
+        beacons=frozenset(beacon for beacon in beacons if beacon is not None),
         first_channel=place if partial_array and "spatial:channel_index" in header else None,
         sigmf={**metadata, "global": header | beside},
     )
@@ -166,12 +177,11 @@ def _count(fields: Json, key: str) -> int:
     return whole_number(key, fields.get(key, 0), 0, 2**64)
 
 
-def _spans(captures: list[Json], offset: int, stride: int, end: int) -> Iterator[tuple[int, int]]:
+def _spans(captures: list[Json], origin: int, stride: int, end: int) -> Iterator[tuple[int, int]]:
     """Each capture's first byte, and how many of its samples the file holds."""
     starts = [whole_number("core:sample_start", c["core:sample_start"], 0, 2**64) for c in captures]
     if starts != sorted(starts):
         raise InputError("SigMF captures must be sorted by core:sample_start")
-    origin = offset if starts[0] >= offset else 0  # some writers count from the file's start
     headers = 0
     for capture, start, following in zip(captures, starts, [*starts[1:], 2**65], strict=True):
         headers += _count(capture, "core:header_bytes")
@@ -179,10 +189,32 @@ def _spans(captures: list[Json], offset: int, stride: int, end: int) -> Iterator
         yield position, max(min(following - start, (end - position) // stride), 0)
 
 
+def _conditions(capture: Json) -> Json:
+    return {key: value for key, value in capture.items() if key not in _PLACE_KEYS}
+
+
+def _carried_on(previous: Segment, segment: Segment, *, stamped: bool) -> Segment:
+    """`segment`, marked as following an equivalent capture unless samples are missing between."""
+    rate = segment.sample_rate
+    elapsed = timedelta(seconds=(segment.start - previous.start) / rate if rate else 0)
+    due = previous.utc and previous.utc + elapsed
+    if segment.dropped != previous.dropped:
+        return segment
+    if stamped:
+        late_s = (segment.utc - due).total_seconds() if segment.utc and due else 0
+        return segment._replace(follows=abs(late_s) <= _STAMP_SLACK_S)
+    if not rate or previous.time_s is None:
+        return segment._replace(follows=True)
+    time_s = previous.time_s + (segment.start - previous.start) / rate
+    return segment._replace(follows=True, time_s=time_s, utc=due)
+
+
 def _utc(capture: Json) -> datetime | None:
     if "core:datetime" not in capture:
         return None
-    moment = datetime.fromisoformat(capture["core:datetime"])
+    # Python has no leap second, so that one is read as the second which follows it.
+    text, leap = re.subn(r"(?<=\d\d:\d\d:)60", "59", capture["core:datetime"].upper())
+    moment = datetime.fromisoformat(text) + timedelta(seconds=leap)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
@@ -194,9 +226,9 @@ def _seconds_between(first: Json, capture: Json, rate: float | None) -> float | 
     return (recorded + _dropped(capture) - _dropped(first)) / rate if rate else None
 
 
-def _dropped(capture: Json) -> int:
+def _dropped(capture: Json, unstated: int = 0) -> int:
     start = capture["core:sample_start"]
-    return capture.get("core:global_index", start) - start
+    return capture.get("core:global_index", start + unstated) - start
 
 
 def _turn(capture: Json, channels: int) -> NDArray[np.complex128] | None:
@@ -228,8 +260,15 @@ def _attitude(capture: Json) -> Attitude | None:
     return Attitude(float(heading), float(boresight.get("elevation", 0)), float(roll))
 
 
-def _reference(capture: Json) -> tuple[float, float] | None:
-    bearing = capture.get("spatial:calibration", {}).get("bearing", {})
-    if "azimuth" not in bearing:
+def _beacon(capture: Json) -> Beacon | None:
+    if "spatial:calibration" not in capture:
         return None
-    return -float(bearing["azimuth"]), float(bearing.get("elevation", 0))
+    marks = capture["spatial:calibration"]
+    if "azimuth" in (bearing := marks.get("bearing", {})):
+        direction = -float(bearing["azimuth"]), float(bearing.get("elevation", 0))
+        return Beacon(direction, float(bearing.get("range", 0)) or None)
+    x, y, z = _point(*marks.get("cal_geometry", {}).get("point", (0, 0, 0)))
+    if not (x or y or z):
+        return Beacon()
+    direction = math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y)))
+    return Beacon(direction, math.hypot(x, y, z))

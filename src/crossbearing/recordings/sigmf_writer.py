@@ -14,6 +14,12 @@ from crossbearing.safely import replacing
 SPATIAL = {"name": "spatial", "version": "1.1.0", "optional": True}
 
 
+def element_geometry(array: Array, frequency: float | None) -> list[dict[str, Any]]:
+    """SigMF's points, in metres. An array in wavelengths needs the radio wave's `frequency`."""
+    scale = SPEED_OF_LIGHT / frequency if frequency and array.unit == "wavelength" else 1.0
+    return [{"point": point} for point in (array.positions * scale).tolist()]
+
+
 def write_sigmf(
     path: str | Path,
     samples: ArrayLike,
@@ -54,12 +60,9 @@ def write_sigmf(
     if frequency is not None:
         capture["core:frequency"] = positive_number("frequency", frequency)
     if array is not None:
-        metres = array.positions
         if array.unit == "wavelength":
-            metres = metres * (
-                SPEED_OF_LIGHT / capture.setdefault("core:frequency", SPEED_OF_LIGHT)
-            )
-        capture["spatial:element_geometry"] = [{"point": point} for point in metres.tolist()]
+            capture.setdefault("core:frequency", SPEED_OF_LIGHT)
+        capture["spatial:element_geometry"] = element_geometry(array, capture.get("core:frequency"))
         header["core:extensions"] = [SPATIAL]
         header |= {"spatial:num_elements": sensors, "spatial:channel_index": 0}
     starts = range(0, samples.size // sensors, length)

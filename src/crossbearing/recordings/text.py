@@ -7,40 +7,44 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.cells import COMMENT, Row, check_commas, read_text, split_rows, with_point
+from crossbearing.arrays import cells as tables
+from crossbearing.arrays.cells import COMMENT, TOTAL, Row
+from crossbearing.arrays.headings import words
 from crossbearing.errors import InputError
+from crossbearing.recordings.names import by_number
 from crossbearing.recordings.variables import Variable, in_memory
 
 MAX_TEXT_BYTES = 2**26
 
 _REAL, _IMAGINARY = {"i", "re", "real"}, {"q", "im", "imag"}
-_NOT_SAMPLES = {"t", "time", "index", "sample", "snapshot", "n"}
+_NOT_SAMPLES = {"t", "time", "timestamp", "seconds", "index", "sample", "snapshot", "n"}
 
 
 def text_variables(path: Path) -> dict[str, Variable]:
-    text = re.sub(r" (?<=\d ) *([-+]) +", r"\1", read_text(path, MAX_TEXT_BYTES))  # 1 + 2i
-    headings, body = _header_and_body(path, split_rows(text, path, _complex))
-    width = max(len(cells) for _, cells in body)
-    headings = headings + [""] * (width - len(headings))
-    body = [(line, cells + [""] * (width - len(cells))) for line, cells in body]
-    columns = [at for at in range(width) if _holds_samples(headings[at], body, at)]
-    check_commas(((line, cells[at]) for line, cells in body for at in columns), path)
+    text = re.sub(r" (?<=\d ) *([-+]) +", r"\1", tables.read_text(path, MAX_TEXT_BYTES))  # 1 + 2i
+    headings, body = _header_and_body(path, tables.split_rows(text, path, _complex))
+    columns = {at: [cells[at] for _, cells in body] for at in range(len(headings))}
+    columns = {at: cells for at, cells in columns.items() if not _is_label(headings[at], cells)}
+    lines = [line for line, _ in body]
+    tables.check_commas(
+        (x for cells in columns.values() for x in zip(lines, cells, strict=True)), path
+    )
     table = np.empty((len(body), len(columns)), complex)
-    for row, (line, cells) in enumerate(body):
-        values = [_complex(cells[at]) for at in columns]
+    for column, cells in enumerate(columns.values()):
+        values = list(map(_complex, cells))
         if None in values:
-            cell = cells[columns[values.index(None)]]
+            line, cell = lines[values.index(None)], cells[values.index(None)]
             problem = f"{cell[:40]!r} is not a complex number" if cell else "a value is missing"
             raise InputError(f"{path}, line {line}: {problem}; mend or remove that line")
-        table[row] = values
-    written_complex = any(_imaginary([cells[at] for at in columns]) for _, cells in body)
+        table[:, column] = values
+    written_complex = any(_imaginary(cells) for cells in columns.values())
     numbers = table if written_complex else table.real
     return {path.stem: in_memory(_by_channel(path, numbers, [headings[at] for at in columns]))}
 
 
 def _complex(cell: str) -> complex | None:
     cell = cell.replace("+-", "-")
-    cell = with_point(cell) if "," in cell or " " in cell else cell
+    cell = tables.with_point(cell) if "," in cell or " " in cell else cell
     if cell.startswith("("):  # NumPy's (1+2j), but not an accountant's (1)
         cell = cell.strip("( )") if _imaginary([cell]) else ""
     try:
@@ -54,22 +58,33 @@ def _imaginary(cells: list[str]) -> bool:
 
 
 def _header_and_body(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]:
-    def holds_numbers(cells: list[str]) -> bool:
-        first = [cell for cell in cells[:12] if cell]
-        found = sum(cell != "I" and _complex(cell) is not None for cell in first)
-        return 2 * found > len(first) and not COMMENT.match(cells[0])
+    """The body is the rows from the first of numbers to the last, all of which must be read."""
 
-    numeric = [at for at, (_, cells) in enumerate(rows) if holds_numbers(cells)]
-    if not numeric:
+    def numbers(cells: list[str]) -> int:
+        return sum(cell != "I" and _complex(cell) is not None for cell in cells)
+
+    aside = {line for line, cells in rows if COMMENT.match(cells[0]) or TOTAL.fullmatch(cells[0])}
+    kept = [row for row in rows if row[0] not in aside]
+    full = next((cells for _, cells in kept if 2 * numbers(cells) > sum(map(bool, cells))), None)
+    if full is None:
         raise InputError(f"{path} holds no rows of numbers such as 1+2i or (1+2j)")
-    above = [cells for _, cells in rows[: numeric[0]] if len(cells) == len(rows[numeric[0]][1])]
-    headings = max(above, key=lambda cells: sum(map(_numbered, cells)), default=[])
-    body = rows[numeric[0] : numeric[-1] + 1]
-    body = [row for row in body if row[1] != headings and not COMMENT.match(row[1][0])]
+
+    def in_body(row: Row) -> bool:  # a damaged row is as wide as a whole one, and a title is not
+        return numbers(row[1]) > (0 if len(row[1]) >= len(full) else len(row[1]) / 2)
+
+    first, last = next(filter(in_body, kept))[0], next(filter(in_body, reversed(kept)))[0]
+    body = [row for row in kept if first <= row[0] <= last]
+    width = max(len(cells) for _, cells in body)
+    above = [
+        cells[cells[0] in ("#", "%") and len(cells) > width :] for at, cells in rows if at < first
+    ]
+    above = [cells for cells in above if len(cells) == width]
+    headings = max(above, key=lambda cells: sum(map(_numbered, cells)), default=[""] * width)
+    body = tables.padded([row for row in body if row[1] != headings], width)
     labels = [cell for cell in body[0][1] if cell]
-    counts = [[str(first + at) for at in range(len(labels))] for first in (0, 1)]
-    if len(body) > 1 and len(labels) > 1 and labels in counts and _imaginary(body[1][1]):
-        return body[0][1], body[1:]  # pandas labels columns by their numbers
+    counts = [[str(start + at) for at in range(len(labels))] for start in (0, 1)]
+    if len(body) > 1 and len(labels) > 1 and labels in counts:  # pandas labels columns by number
+        return body[0][1], body[1:]
     return headings, body
 
 
@@ -77,30 +92,28 @@ def _numbered(heading: str) -> bool:
     return len(re.findall(r"\d+", heading)) == 1
 
 
-def _words(heading: str) -> list[str]:
-    return re.findall("[a-z]+", heading.lower())
-
-
-def _holds_samples(heading: str, body: list[Row], at: int) -> bool:
-    """False for a column that is empty, of names, or of row numbers or times beside samples."""
-    if any(_imaginary([cells[at]]) and _complex(cells[at]) is not None for _, cells in body):
+def _is_label(heading: str, cells: list[str]) -> bool:
+    """Whether a column is empty, or holds names, row numbers or times."""
+    if any(_imaginary([cell]) and _complex(cell) is not None for cell in cells):
+        return False
+    if _NOT_SAMPLES.intersection(words(heading)[:1]) and not _numbered(heading):
         return True
-    if _NOT_SAMPLES.intersection(_words(heading)[:1]) and not _numbered(heading):
-        return False
-    values = [_complex(cells[at]) for _, cells in body]
-    if set(values) == {None}:
-        return False
-    rising = (np.diff(np.array(values, complex).real) > 0).all()
-    return not (rising and len(body) > 2 and _imaginary(body[0][1]))
+    values = list(map(_complex, cells))
+    if None in values:
+        return set(values) == {None}
+    steps = np.diff(np.real(np.array(values)))
+    # A clock rises at every row. Samples may for a while, but not at an even pace.
+    even = len(steps) > 1 and np.ptp(steps) < 1e-6 * steps[0]
+    return not _numbered(heading) and bool((steps > 0).all()) and bool(even or len(steps) > 15)
 
 
 def _by_channel(path: Path, table: NDArray[Any], headings: list[str]) -> NDArray[Any]:
     """Columns in the order of the numbers in their headings, with I and Q columns joined."""
     order = list(range(len(headings)))
     if all(map(_numbered, headings)):
-        order.sort(key=lambda at: re.findall(r"\d+", headings[at])[0].zfill(20))
+        order.sort(key=lambda at: by_number(re.findall(r"\d+", headings[at])[0]))
     real, imaginary = (
-        [at for at in order if names.intersection(_words(headings[at]))]
+        [at for at in order if names.intersection(words(headings[at]))]
         for names in (_REAL, _IMAGINARY)
     )
     if np.iscomplexobj(table) or not imaginary:

@@ -1,6 +1,7 @@
 """The named arrays in NumPy, MATLAB and HDF5 files, described before any is loaded."""
 
 import math
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -12,11 +13,13 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.errors import InputError
-from crossbearing.recordings.segment import parsing
+from crossbearing.errors import InputError, positive_number
+from crossbearing.recordings.segment import parsing, warn
 
 MAX_LOADED_BYTES = 2**32
 """The largest variable of a format that must be loaded whole (.npz, MATLAB v5)."""
+
+_VERSION_73 = b"\0\2IM"  # the end of a MATLAB header
 
 Index = tuple[slice, ...]
 Slicer = Callable[[Index], NDArray[Any]]
@@ -28,6 +31,7 @@ class Variable:
     open: Callable[[], AbstractContextManager[Slicer]]
     present: tuple[int, ...] | None = None
     """The shape of what is left, if the file is truncated."""
+    sample_rate: float | None = None
 
 
 def in_memory(values: NDArray[Any]) -> Variable:
@@ -57,6 +61,9 @@ def npy_variables(path: Path) -> dict[str, Variable]:
     with parsing(path, "a .npy file"), path.open("rb") as file:
         shape, fortran, dtype = _npy_header(file)
         offset = file.tell()
+        file.seek(min(offset + math.prod(shape) * dtype.itemsize, path.stat().st_size))
+        if re.match(rb"\x93NUMPY.*'descr': '.[iufc]", file.read(64), re.DOTALL):
+            warn(f"{path} holds several arrays, and only the first was read; stack them into one")
     if dtype.kind not in "iufc":
         raise InputError(f"{path} holds {dtype} values; save numbers (pickles are never loaded)")
     present = list(shape)
@@ -91,11 +98,23 @@ def npz_variables(path: Path) -> dict[str, Variable]:
     return found
 
 
-def matlab_variables(path: Path) -> dict[str, Variable]:
+def _head(path: Path) -> bytes:
     with path.open("rb") as file:
-        start = file.read(128)
-    if start[124:] == b"\0\2IM":
-        return hdf5_variables(path, matlab=True)
+        return file.read(128)
+
+
+def _refuse_octaves_own(path: Path) -> None:
+    if _head(path).startswith((b"# Created by Octave", b"# name: ", b"Octave-1-", b"\x1f\x8b")):
+        raise InputError(
+            f"{path} is in one of Octave's own formats, or is gzipped; write it with save -v7"
+        )
+
+
+def matlab_variables(path: Path) -> dict[str, Variable]:
+    head = _head(path)
+    if head.endswith(_VERSION_73) or head.startswith(b"\x89HDF"):
+        return hdf5_variables(path)
+    _refuse_octaves_own(path)
     from scipy.io import loadmat, whosmat
 
     def load(name: str) -> Any:
@@ -121,14 +140,15 @@ def _fields(name: str, value: Any) -> Iterator[tuple[str, Variable]]:
             yield from _fields(f"{name}.{field}", value[field].item())
 
 
-def hdf5_variables(path: Path, *, matlab: bool = False) -> dict[str, Variable]:
-    """MATLAB's variables keep MATLAB's order of axes, the reverse of what HDF5 shows."""
+def hdf5_variables(path: Path) -> dict[str, Variable]:
+    """MATLAB's and Octave's variables keep their order of axes, the reverse of HDF5's."""
     import h5py
 
-    order = -1 if matlab else 1
+    _refuse_octaves_own(path)
+    matlab = _head(path).endswith(_VERSION_73)
 
     @contextmanager
-    def opened(name: str) -> Iterator[Slicer]:
+    def opened(name: str, order: int) -> Iterator[Slicer]:
         with h5py.File(path, "r") as file:
             dataset = file[name]
             # No compression reaches this ratio; the rest would be read as zeros for days.
@@ -140,7 +160,7 @@ def hdf5_variables(path: Path, *, matlab: bool = False) -> dict[str, Variable]:
                     values = dataset[index[::order]]
                 if parts := _real_and_imaginary(values.dtype):
                     values = values[parts[0]] + np.complex64(1j) * values[parts[1]]
-                return values.T if matlab else values
+                return values.T if order < 0 else values
 
             yield read
 
@@ -151,9 +171,15 @@ def hdf5_variables(path: Path, *, matlab: bool = False) -> dict[str, Variable]:
             return
         if item.attrs.get("MATLAB_class") in (b"char", b"logical"):
             return
+        octave = name.endswith("/value") and "type" in item.parent
+        if octave and re.search("string|bool", str(item.parent["type"][()])):
+            return
         if item.dtype.kind in "iufc" or _real_and_imaginary(item.dtype):
             shown = name.replace("/", ".") if matlab else name
-            found[shown] = Variable(item.shape[::order], partial(opened, name))
+            order = -1 if matlab or octave or "MATLAB_class" in item.attrs else 1
+            rate = item.attrs.get("sample_freq")  # Acoular's name for it
+            rate = None if rate is None else positive_number("sample_freq", np.asarray(rate).item())
+            found[shown] = Variable(item.shape[::order], partial(opened, name, order), None, rate)
 
     with parsing(path, "HDF5"), h5py.File(path, "r") as file:
         file.visititems(visit)

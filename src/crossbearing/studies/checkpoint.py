@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.errors import InputError
-from crossbearing.safely import replacing
+from crossbearing.safely import Kind, replacing
 from crossbearing.studies.study import Study
 from crossbearing.studies.trials import MEASURES
 
-FORMAT = "crossbearing study results"
+FORMAT = Kind.STUDY.value
 VERSION = 1
 
 
@@ -49,7 +49,7 @@ def save(path: Path, study: Study, tally: Tally) -> None:
 
 def load(path: Path, study: Study) -> Tally:
     """The work that `path` holds, which must be this study's."""
-    mend = "write elsewhere, or restart to replace it"
+    mend = "write elsewhere, or give `restart=True` to replace it"
     try:
         stored = json.loads(path.read_text(encoding="utf-8"))
         if (stored["format"], stored["version"]) != (FORMAT, VERSION):
