@@ -54,5 +54,5 @@ def coordinate(heading: str) -> Heading | None:
     if not parts or parts[0] not in _AXES or len(parts) > 5:
         return None
     axis, sign, rank = _AXES[parts[0]]
-    rest = [part for part in parts[1:] if _AXES.get(part, ())[:2] != (axis, sign)]
+    rest = [part for part in dict.fromkeys(parts[1:]) if _AXES.get(part, ())[:2] != (axis, sign)]
     return Heading(axis, sign, rank, " ".join(rest[1:] if rest[1:] and rest[0] == "in" else rest))

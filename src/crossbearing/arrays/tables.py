@@ -38,10 +38,10 @@ def read_table(path: Path, unit: str | None) -> tuple[Floats, str]:
     while at is not None and every[at + 2 :] and _is_header(every[at + 1 : at + 4]):
         at += 1  # that one was a title about the axes
     rows = every if at is None else every[at + 1 :]
-    rows = [row for row in rows if not (COMMENT.match(row[1][0]) or TOTAL.fullmatch(row[1][0]))]
-    lines = text.split("\n")
+    rows = [row for row in rows if not TOTAL.fullmatch(row[1][0])]
+    rows = [row for row in rows if not COMMENT.match(row[1][0])] or rows  # #1, #2... may be names
     if at is None:
-        header, body = _unheaded(path, lines, rows)
+        header, body = _unheaded(path, text.split("\n"), rows)
     else:
         header, body = _headed(path, every[at], rows)
     columns = _coordinates(path, header, body)
@@ -52,7 +52,7 @@ def read_table(path: Path, unit: str | None) -> tuple[Floats, str]:
         raise InputError(f"{path}: give every coordinate the same unit")
     if columns.keys() == {LATITUDE, LONGITUDE}:
         stated = {"m"}
-    common = next(iter(stated), None) or unit_of_remarks(list(enumerate(lines, 1)), path)
+    common = next(iter(stated), None) or unit_of_remarks(text, path)
     cells = [(line, _split_unit(row[at])[0]) for line, row in body for at, _ in columns.values()]
     table = np.zeros((len(body), 5))
     table[:, list(columns)] = _values(path, cells).reshape(len(body), -1)
@@ -119,11 +119,12 @@ def _unheaded(path: Path, lines: list[str], rows: list[Row]) -> tuple[list[str],
         raise InputError(f"{path} is not a table of positions: {_EXPECTED}")
     body, width = rows[numeric[0] :], len(rows[numeric[0]][1])
     for line, cells in rows[: numeric[0]]:
-        if len(cells) == width > 1:
+        if len(cells) == width > 1 and not _numbers(cells):
             raise InputError(f"{path}, line {line}: a header must name its columns x, y and z")
-    for line, cells in body:
+    # A row of that width with some numbers in it is a damaged one, and no title.
+    for line, cells in [row for row in rows[: numeric[0]] if len(row[1]) == width > 1] + body:
         if not _numbers(cells) == len(cells) == width:
-            raise InputError(f"{path}, line {line} is not {width} numbers as above; {_EXPECTED}")
+            raise InputError(f"{path}, line {line} is not a row of {width} numbers; {_EXPECTED}")
     _refuse_decimal_commas(path, [lines[line - 1].strip() for line, _ in body])
     first = [real_number(cells[0]) for _, cells in body]
     numbered = len(body) > 1 and first in (list(range(len(body))), list(range(1, len(body) + 1)))

@@ -24,13 +24,13 @@ _UNREAD = rf"[dn\ufffd]m|(?:de[cz]i|nano){_METRE}|\w+mètres?|mils|thou|miles?|z
 # The word "in" is a unit only where it cannot be the preposition.
 _MENTION = re.compile(
     rf"(?<![^\W\d_])(?!in\b)({'|'.join([*_SPELLINGS.values(), _UNREAD])})(?![^\W_])"
-    r"|(?<=[(\[\d])in\b|(?<=\d )in(?! \w)\b|(?<=\bin )in\b"
+    r"|(?<=[(\[\d])in\b|(?<=\d )in(?! \w)\b|(?<=\bin )in\b|(?<=[,;|\t])in(?=$|[,;|\t])"
 )
 # A clause that says nothing but the unit, such as "Sensor positions in mm" or "Units: mm".
 _STATEMENT = re.compile(
     r"(?:^|[,;.])\W*(?:(?:(?!of |from |to )[a-z]+ ){0,3}(?:positions?|coordinates?|geometry|array)"
     r"(?: of(?: the)? \w+)?|(?:all )?(?:dimensions|lengths|values|units?))"
-    r"(?: are| is)?( in)?\W+([^\W\d]+)[ )\]\"]*(?=$|[,;.:|\t])"
+    r"(?: are| is)?( in)?\W+([^\W\d]+)[ )\]\"]*(?=$|[,;.:|\t]|(?<= )(?:from|relative) )"
 )
 
 
@@ -46,21 +46,23 @@ def checked_unit(text: str, where: str) -> str:
     raise InputError(f"{where}: {text!r} is not a unit; use one of {', '.join(_SPELLINGS)}")
 
 
-def unit_of_remarks(remarks: list[tuple[int, str]], name: object) -> str:
+def unit_of_remarks(text: str, name: object) -> str:
     """The unit of a table whose columns state none: metres, unless a remark says nothing else.
 
     "Positions in mm" and "Units: mm" can mean only one thing. In "Spacing (cm): 16" the unit need
     not be the table's, so any such mention of a unit is refused.
     """
     stated, mentioned = set(), {}
-    for line, remark in remarks:
-        for found in _STATEMENT.finditer(remark.lower()):
-            certain = "unit" in found[0] or (found[1] and "array" not in found[0])
-            if certain or unit_named(found[2]):
-                stated.add(unit := checked_unit(found[2], f"{name}, line {line}"))
-                mentioned[unit] = line, found[2]
-        for found in _MENTION.finditer(remark.lower()):
-            mentioned[unit_named(found[0]) or found[0]] = line, found[0]
+    for line, remark in enumerate(text.lower().split("\n"), 1):
+        said = [found[0] for found in _MENTION.finditer(remark)]
+        if unit := unit_named(re.sub(r"^\W*(all )?in |[,;|\t#%]", "", remark)):
+            stated.add(unit)
+        for found in _STATEMENT.finditer(remark):
+            if unit := unit_named(found[2]):
+                stated.add(unit)
+            if unit or "unit" in found[0] or (found[1] and "array" not in found[0]):
+                said.append(found[2])
+        mentioned |= {unit_named(word) or word: (line, word) for word in said}
     unit = min(stated, default="m")
     for other, (line, word) in mentioned.items():
         if other != unit:

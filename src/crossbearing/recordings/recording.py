@@ -158,9 +158,11 @@ class Recording:
             return whole_number("the samples in a block", length, 1, most)
         whole = WHOLE_VALUES // self.source.channels
         usual = UNTIMED_BLOCK if rate is None else max(round(rate * BLOCK_S), 1024)
-        if rate and rate <= HIGHEST_SOUND_RATE and not np.iscomplexobj(segment.read(0, 0)):
-            whole, usual = round(rate * WHOLE_SOUND_S), round(rate * SOUND_BLOCK_S)
-            whole = min(whole, MAX_BLOCK_VALUES // self.source.channels)
+        if rate and rate <= HIGHEST_SOUND_RATE:
+            of_sound = min(round(rate * WHOLE_SOUND_S), MAX_BLOCK_VALUES // self.source.channels)
+            long = segment.length is None or segment.length > min(whole, of_sound)
+            if long and not np.iscomplexobj(segment.read(0, 0)):
+                whole, usual = of_sound, round(rate * SOUND_BLOCK_S)
         if segment.length is not None and (segment.length <= whole or self.covariance):
             return max(segment.length, 1)
         return max(min(usual, whole // 2), 1)

@@ -24,7 +24,12 @@ def text_variables(path: Path) -> dict[str, Variable]:
     text = re.sub(r" (?<=\d ) *([-+]) +", r"\1", tables.read_text(path, MAX_TEXT_BYTES))  # 1 + 2i
     headings, body = _header_and_body(path, tables.split_rows(text, path, _complex))
     columns = {at: [cells[at] for _, cells in body] for at in range(len(headings))}
-    columns = {at: cells for at, cells in columns.items() if not _is_label(headings[at], cells)}
+    written_complex = any(_is_complex(cells) for cells in columns.values())
+    columns = {
+        at: cells
+        for at, cells in columns.items()
+        if not _is_label(headings[at], cells, written_complex)
+    }
     lines = [line for line, _ in body]
     tables.check_commas(
         (x for cells in columns.values() for x in zip(lines, cells, strict=True)), path
@@ -37,7 +42,6 @@ def text_variables(path: Path) -> dict[str, Variable]:
             problem = f"{cell[:40]!r} is not a complex number" if cell else "a value is missing"
             raise InputError(f"{path}, line {line}: {problem}; mend or remove that line")
         table[:, column] = values
-    written_complex = any(_imaginary(cells) for cells in columns.values())
     numbers = table if written_complex else table.real
     return {path.stem: in_memory(_by_channel(path, numbers, [headings[at] for at in columns]))}
 
@@ -46,15 +50,19 @@ def _complex(cell: str) -> complex | None:
     cell = cell.replace("+-", "-")
     cell = tables.with_point(cell) if "," in cell or " " in cell else cell
     if cell.startswith("("):  # NumPy's (1+2j), but not an accountant's (1)
-        cell = cell.strip("( )") if _imaginary([cell]) else ""
+        cell = cell.strip("( )") if _imaginary(cell) else ""
     try:
         return complex(cell[:-1] + "j" if cell.endswith(("i", "I")) else cell)
     except ValueError:
         return None
 
 
-def _imaginary(cells: list[str]) -> bool:
-    return any(cell.rstrip(" )").endswith(("i", "j", "I", "J")) for cell in cells)
+def _imaginary(cell: str) -> bool:
+    return cell.rstrip(" )").endswith(("i", "j", "I", "J"))
+
+
+def _is_complex(cells: list[str]) -> bool:
+    return any(_imaginary(cell) and _complex(cell) is not None for cell in cells)
 
 
 def _header_and_body(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]:
@@ -78,9 +86,9 @@ def _header_and_body(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]
     above = [
         cells[cells[0] in ("#", "%") and len(cells) > width :] for at, cells in rows if at < first
     ]
-    above = [cells for cells in above if len(cells) == width]
+    above = [cells for cells in above if len(cells) == width or sum(map(_numbered, cells)) >= width]
     headings = max(above, key=lambda cells: sum(map(_numbered, cells)), default=[""] * width)
-    body = tables.padded([row for row in body if row[1] != headings], width)
+    body = tables.padded([row for row in body if row[1] != headings], len(headings))
     labels = [cell for cell in body[0][1] if cell]
     counts = [[str(start + at) for at in range(len(labels))] for start in (0, 1)]
     if len(body) > 1 and len(labels) > 1 and labels in counts:  # pandas labels columns by number
@@ -92,9 +100,9 @@ def _numbered(heading: str) -> bool:
     return len(re.findall(r"\d+", heading)) == 1
 
 
-def _is_label(heading: str, cells: list[str]) -> bool:
+def _is_label(heading: str, cells: list[str], beside_complex: bool) -> bool:
     """Whether a column is empty, or holds names, row numbers or times."""
-    if any(_imaginary([cell]) and _complex(cell) is not None for cell in cells):
+    if _is_complex(cells):
         return False
     if _NOT_SAMPLES.intersection(words(heading)[:1]) and not _numbered(heading):
         return True
@@ -102,9 +110,9 @@ def _is_label(heading: str, cells: list[str]) -> bool:
     if None in values:
         return set(values) == {None}
     steps = np.diff(np.real(np.array(values)))
-    # A clock rises at every row. Samples may for a while, but not at an even pace.
-    even = len(steps) > 1 and np.ptp(steps) < 1e-6 * steps[0]
-    return not _numbered(heading) and bool((steps > 0).all()) and bool(even or len(steps) > 15)
+    if _numbered(heading) or len(steps) < 2 or not (steps > 0).all():
+        return False
+    return beside_complex or len(steps) > 15  # real samples may rise for a while, but not for long
 
 
 def _by_channel(path: Path, table: NDArray[Any], headings: list[str]) -> NDArray[Any]:
