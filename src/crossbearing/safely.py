@@ -87,6 +87,13 @@ def kind_of(path: Path) -> Kind | None:
             if annotated and (path.suffix == ".sigmf" or path.with_suffix(".sigmf-data").exists()):
                 return None
             return kind
+    # A folder of results from release 0.1.0 has a plot that only Matplotlib has signed.
+    if path.suffix == ".png" and b"Matplotlib" in ends:
+        of_demo = (
+            path.stem == "demo" and kind_of(path.with_suffix(".sigmf-meta")) == Kind.SIMULATION
+        )
+        if of_demo or kind_of(path.with_suffix(".csv")) == Kind.STUDY:
+            return Kind.PLOT
     return None
 
 

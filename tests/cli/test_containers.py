@@ -93,6 +93,17 @@ def test_one_antennas_i_and_q_are_not_two_sensors(estimate):
     )
 
 
+def test_an_sdr_programs_wav_is_never_taken_for_sound(estimate):
+    x = radio(2, 1.0)
+    for m in range(2):
+        soundfile.write(f"{m}.wav", x[2 * m : 2 * m + 2].T, RATE)
+        data = Path(f"{m}.wav").read_bytes()
+        auxi = b"auxi" + (68).to_bytes(4, "little") + bytes(68)
+        Path(f"{m}.wav").write_bytes(data.replace(b"data", auxi + b"data", 1))
+    refused = estimate("0.wav 1.wav --array ula:2:1m")
+    assert refused.status == 1 and "I and Q" in refused.err and "--frequency" in refused.err
+
+
 def test_a_real_intermediate_frequency(estimate):
     for file in containers(radio(4, 1.0)[::2]):
         found = estimate(f"{file} --array ula:4:1m --frequency 145M --sources 1")

@@ -101,6 +101,14 @@ def test_our_plots_are_told_from_other_figures(tmp_path, ending):
     assert (kind_of(ours), kind_of(theirs)) == (Kind.PLOT, None)
 
 
+def test_an_unsigned_plot_is_ours_only_beside_the_results_that_it_shows(tmp_path):
+    Figure((1, 1)).savefig(tmp_path / "pair.png")
+    (tmp_path / "pair.csv").write_text("snr_db,rmse\n")
+    assert kind_of(tmp_path / "pair.png") is None
+    (tmp_path / "pair.csv").write_text("snr_db,method,trials,unit,rmse,rmse_low,rmse_high\n")
+    assert kind_of(tmp_path / "pair.png") == Kind.PLOT
+
+
 def test_a_name_that_is_not_utf8_can_be_written_and_drawn(command):
     name = os.fsdecode(b"caf\xe9.npy")
     Path("run1.npy").rename(name)

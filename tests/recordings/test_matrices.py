@@ -131,6 +131,7 @@ def test_a_file_that_is_not_what_its_name_says_is_named(tmp_path, suffix, conten
     [
         "1.5+2i,3-1i\n0.5-2i,1+-1i\n-1,2.5i\n",
         "\ufeffRun 7\r\n\r\nA;B\r\n1,5+2i;3-1i\r\n0,5-2i;1-1i\r\n;\r\n-1;2,5i\r\n",
+        "Run 7\n1.5+2i 3-1i\n0.5-2i 1-1i\n-1 2.5i\n",
         "# saved today\n (1.5+2j)  (3-1j)\n (0.5-2j)  (1-1j)\n (-1+0j)  (0+2.5j)\n",
         "  1.5 + 2.0i   3.0 - 1.0i\n  0.5 - 2.0i   1.0 - 1.0i\n -1.0 + 0.0i   0.0 + 2.5i\n",
         ",0,1\n0,(1.5+2j),(3-1j)\n1,(0.5-2j),(1-1j)\n2,(-1+0j),2.5j\n",

@@ -60,6 +60,7 @@ def test_bad_specs(spec):
         "0.5,0,-0.5,0\n0,0.25,0,-1.25\n0,0,0,0\n",
         "x (mm),y (mm)\nmm,mm\n500,0\n0,250\n-500,0\n0,-1250\n",
         "(mm)\nname,x,y\n#1,500,0\n#2,0,250\n#3,-500,0\n#4,0,-1250\n",
+        "Positions in cm\n50 0 0\n0 25 0\n-50 0 0\n0 -125 0\n",
         "x,y,unit\n500,0,mm\n0,250,mm\n-500,0,mm\n0,-1250,mm\n",
         "x,y\n500,0\n0,250\n-500,0\n0,-1250\n# units: mm\n",
         "All dimensions are millimetres\nx,y\n500,0\n0,250\n-500,0\n0,-1250\n",

@@ -109,9 +109,10 @@ def test_one_channel_is_not_dealt_out_among_the_sensors(tmp_path, name, array):
         cb.open_recording(saved(tmp_path, name, encode(one, "cf64")), array, datatype="cf64")
 
 
-def test_a_tone_on_a_circle_is_not_taken_for_one_channel(tmp_path):
-    array = cb.uca(5, 0.1)
-    x = array.steering(30) * np.exp(0.01j * np.arange(1000))
+@pytest.mark.parametrize(("array", "azimuth_deg"), [(cb.uca(5, 0.1), 30), (cb.ura(2, 2), 0)])
+def test_a_slow_tone_on_an_array_is_not_taken_for_one_channel(tmp_path, array, azimuth_deg):
+    x = array.steering(azimuth_deg) * np.exp(0.01j * np.arange(1000))
+    x += plane_waves(array.positions, [], 1000, 0.3)
     (block,) = cb.open_recording(saved(tmp_path, "a.cf64", encode(x, "cf64")), array).blocks()
     np.testing.assert_array_equal(block.samples, x)
 

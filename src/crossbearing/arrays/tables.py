@@ -119,10 +119,10 @@ def _unheaded(path: Path, lines: list[str], rows: list[Row]) -> tuple[list[str],
         raise InputError(f"{path} is not a table of positions: {_EXPECTED}")
     body, width = rows[numeric[0] :], len(rows[numeric[0]][1])
     for line, cells in rows[: numeric[0]]:
-        if len(cells) == width > 1 and not _numbers(cells):
+        if len(cells) == width > 1 and not (_numbers(cells) or unit_named(cells[-1])):
             raise InputError(f"{path}, line {line}: a header must name its columns x, y and z")
-    # A row of that width with some numbers in it is a damaged one, and no title.
-    for line, cells in [row for row in rows[: numeric[0]] if len(row[1]) == width > 1] + body:
+    damaged = [row for row in rows[: numeric[0]] if len(row[1]) == width and _numbers(row[1])]
+    for line, cells in damaged + body:
         if not _numbers(cells) == len(cells) == width:
             raise InputError(f"{path}, line {line} is not a row of {width} numbers; {_EXPECTED}")
     _refuse_decimal_commas(path, [lines[line - 1].strip() for line, _ in body])

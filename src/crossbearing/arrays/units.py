@@ -52,7 +52,8 @@ def unit_of_remarks(text: str, name: object) -> str:
     "Positions in mm" and "Units: mm" can mean only one thing. In "Spacing (cm): 16" the unit need
     not be the table's, so any such mention of a unit is refused.
     """
-    stated, mentioned = set(), {}
+    stated = set()
+    mentioned: dict[str, tuple[int, str]] = {}
     for line, remark in enumerate(text.lower().split("\n"), 1):
         said = [found[0] for found in _MENTION.finditer(remark)]
         if unit := unit_named(re.sub(r"^\W*(all )?in |[,;|\t#%]", "", remark)):

@@ -138,10 +138,7 @@ def _run(
     study = reading.read_study(file)
     folder.mkdir(parents=True, exist_ok=True)
     saved, table, picture = (folder / f"{file.stem}.{kind}" for kind in ("json", "csv", "png"))
-    # Results of version 1 may have a plot that only Matplotlib has signed, beside their table.
-    drawn = kind_of(table) == Kind.STUDY and picture.is_file()
-    drawn = drawn and b"Matplotlib" in picture.read_bytes()
-    outputs = [(saved, Kind.STUDY), (table, Kind.STUDY), (None if drawn else picture, Kind.PLOT)]
+    outputs = [(saved, Kind.STUDY), (table, Kind.STUDY), (picture, Kind.PLOT)]
     check_outputs(outputs, study.inputs, force)
     restart |= kind_of(saved) != Kind.STUDY
     with progress(study.title, study.trials * len(study.points)) as advance:

@@ -15,7 +15,7 @@ from crossbearing.recordings.matrices import open_matrices
 from crossbearing.recordings.names import in_order
 from crossbearing.recordings.quadrature import holds_pairs, paired
 from crossbearing.recordings.recording import Recording
-from crossbearing.recordings.segment import Source, is_carrier, warn
+from crossbearing.recordings.segment import Source, warn
 from crossbearing.recordings.stream import Stream
 from crossbearing.recordings.text import text_variables
 
@@ -146,13 +146,6 @@ def open_recording(
             raise InputError(f"`{keyword}` does not apply to {held}{paths[0]}; leave it out")
     if iq is None and not covariance:
         iq = holds_pairs(sources, sensors, chosen is not None, frequency, sample_rate)
-        if iq:
-            warn(f"took the channels of {paths[0]} for I and Q in turn; `iq=False` if they are not")
-        elif sources[0].audio and is_carrier(frequency, sample_rate or sources[0].sample_rate):
-            warn(
-                f"took each channel of {paths[0]} for a sensor's real intermediate frequency; "
-                "if they are I and Q in turn, `array=` must have half as many sensors"
-            )
     source = _joined(sources, sensors, bool(iq))
     _check_fit(source, chosen, array, bool(iq))
     chosen = chosen or tuple(range(source.channels))

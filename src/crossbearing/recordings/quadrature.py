@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.errors import InputError
-from crossbearing.recordings.segment import Segment, Source, is_carrier
+from crossbearing.recordings.segment import Segment, Source, is_carrier, warn
 
 
 def holds_pairs(
@@ -19,21 +19,28 @@ def holds_pairs(
     frequency: float | None,
     sample_rate: float | None,
 ) -> bool:
-    """Whether the channels must be I and Q, though the user has not said so.
+    """Whether the channels must be I and Q, though the user has not said so. It warns if so.
 
     `chosen` says that the user picks among the channels, so that their number tells nothing.
     """
     first, total = sources[0], sum(source.channels for source in sources)
-    if first.from_radio and first.channels % 2 == 0:
-        return True
-    if not is_carrier(frequency, sample_rate or first.sample_rate):
-        return False
+    mixed_down = is_carrier(frequency, sample_rate or first.sample_rate)
+    doubled = sensors is not None and 2 * sensors in (first.channels, total)
     if first.audio and first.channels % 2 == 0:
         # Only a file with a channel for each of over two sensors may be an intermediate frequency.
-        return chosen or first.channels == 2 or sensors != first.channels or total == 2 * sensors
-    if chosen or sensors is None or first.channels == sensors:
-        return False
-    return 2 * sensors in (first.channels, total)
+        one_each = first.channels == sensors != 2 and not chosen and not doubled
+        pairs = first.from_radio or (mixed_down and not one_each)
+    else:
+        pairs = mixed_down and doubled and not chosen and first.channels != sensors
+    name = first.files[0]
+    if pairs:
+        warn(f"took the channels of {name} for I and Q in turn; give `iq=False` if they are not")
+    elif mixed_down and first.audio:
+        warn(
+            f"took each channel of {name} for a sensor's real intermediate frequency; "
+            "if they are I and Q in turn, `array=` must have half as many sensors"
+        )
+    return pairs
 
 
 def paired(source: Source) -> Source:

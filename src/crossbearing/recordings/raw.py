@@ -36,7 +36,7 @@ def refuse_one_channel(stream: Stream, datatype: Datatype, array: Array) -> None
     """Refuse a file that seems to hold one channel, before it is dealt out among the sensors."""
     if stream.name.lower().endswith(".iq") and datatype == Datatype.named("cf64"):
         cause = "is in the form of krakensdr_doa's own recordings, which hold one channel"
-    elif not stream.live and _is_one_signal(stream, datatype, array):
+    elif not stream.live and datatype.is_complex and _is_one_signal(stream, datatype, array):
         cause = "runs on from each sample to the next as one channel does"
     else:
         return
@@ -49,7 +49,8 @@ def refuse_one_channel(stream: Stream, datatype: Datatype, array: Array) -> None
 def _is_one_signal(stream: Stream, datatype: Datatype, array: Array) -> bool:
     """Whether each value is correlated alike with the next, even from last sensor to first.
 
-    A tone on a uniform line can be so by nature, and so a line is never judged.
+    A tone on a uniform line can be so by nature, and so a line is never judged. So can a slow
+    signal that reaches all sensors at once, but then distant values are correlated alike too.
     """
     sensors, steps = array.sensors, np.diff(array.positions, axis=0)
     head = np.frombuffer(stream.head(min(_PROBED * sensors * datatype.size, 2**22)), np.uint8)
@@ -59,11 +60,13 @@ def _is_one_signal(stream: Stream, datatype: Datatype, array: Array) -> bool:
         return False
     with np.errstate(all="ignore"):  # the file may hold anything
         values -= values.mean()
+        values /= np.sqrt(np.mean(np.abs(values) ** 2))
         products = (values[1:] * values[:-1].conj())[: count * sensors].reshape(count, sensors)
-        correlations = products.mean(axis=0) / np.mean(np.abs(values) ** 2)
-        common = correlations.mean()
+        correlations, common = products.mean(axis=0), products.mean()
+        distant = np.mean(values[sensors - 1 :] * values[: 1 - sensors].conj())
         by_chance = 5 * np.sqrt(max(1 - abs(common) ** 2, 0) / count) + 2 / count
-        return bool(np.abs(correlations - common).max() < by_chance < abs(common) / 2)
+        telling = min(abs(common), abs(distant - common)) / 2
+        return bool(np.abs(correlations - common).max() < by_chance < telling)
 
 
 def open_raw(stream: Stream, datatype: Datatype, channels: int) -> Source:

@@ -77,8 +77,11 @@ def _header_and_body(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]
     if full is None:
         raise InputError(f"{path} holds no rows of numbers such as 1+2i or (1+2j)")
 
-    def in_body(row: Row) -> bool:  # a damaged row is as wide as a whole one, and a title is not
-        return numbers(row[1]) > (0 if len(row[1]) >= len(full) else len(row[1]) / 2)
+    def in_body(row: Row) -> bool:
+        """A row of numbers, or a damaged one: as wide, and with a number where no title has one."""
+        cells = row[1]
+        damaged = len(cells) == len(full) and (numbers(cells[:1]) > 0 or _is_complex(cells))
+        return damaged or 2 * numbers(cells) > sum(map(bool, cells))
 
     first, last = next(filter(in_body, kept))[0], next(filter(in_body, reversed(kept)))[0]
     body = [row for row in kept if first <= row[0] <= last]
