@@ -8,6 +8,14 @@ import numpy as np
 
 import crossbearing as cb
 
+_FLAWS = "phase_error_deg", "gain_error_db", "coupling_error", "position_error", "noise_error_db"
+GRADES = {
+    "perfect": (0, 0, 0, 0, 0),
+    "laboratory": (1, 0.1, 0.003, 0.001, 0.1),
+    "good": (3, 0.3, 0.02, 0.003, 0.5),
+    "hobby": (7, 0.8, 0.05, 0.01, 1.0),
+}
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -23,9 +31,10 @@ class Scene:
     def sources(self) -> int:
         return len(self.azimuth_deg)
 
-    def draw(self, trials: int) -> np.ndarray:
+    def draw(self, trials: int, grade: str = "perfect", seed: int = 7) -> np.ndarray:
         settings = {name: value for name, value in vars(self).items() if name != "name"}
-        return cb.simulate(**settings, trials=trials, random_phase=True, seed=7).data
+        flaws = dict(zip(_FLAWS, GRADES[grade], strict=True))
+        return cb.simulate(**settings, **flaws, trials=trials, random_phase=True, seed=seed).data
 
     def estimate(self, data: np.ndarray, **options: Any) -> cb.Estimate:
         options = {"sources": self.sources, "threads": 1} | options

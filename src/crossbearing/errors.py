@@ -20,3 +20,13 @@ def positive_number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise InputError(f"{name} must be a number above zero, not {value!r}")
     return float(value)
+
+
+def relative_error(name: str, value: object) -> float:
+    """A root mean square error, as a share of what it is the error of."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(
+            f"{name} is relative, so must be a number from 0 to 1, not {value!r}; "
+            "1° of phase error is 0.017"
+        )
+    return float(value)

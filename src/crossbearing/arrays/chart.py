@@ -19,6 +19,7 @@ Span = tuple[float, float]
 Sector = float | tuple[float, float] | None
 
 _EXACT = 1e-9
+_FLAT = 0.02  # wavelengths rms: a mirror image then differs by 0.25 rad, as a poor array does
 _WIDEST_BEAM = 0.5
 _ALL_AZIMUTHS, _ALL_ELEVATIONS = (-180.0, 180.0), (-90.0, 90.0)
 
@@ -101,15 +102,18 @@ def chart(
     azimuth, elevation = _complete(world, azimuth, elevation)
     positions, arc = _on_search_set(world, azimuth, elevation)
     size = 2 if azimuth[0] == azimuth[1] or elevation[0] == elevation[1] else 3
-    axes, rank = _principal_axes(positions[:, :size])
+    axes, rank, strict_rank = _principal_axes(positions[:, :size])
     if rank == 0:
         raise InputError(
             "this array sees no phase difference along the angle to search; free the other angle"
         )
-    kind = SPHERE if size == 3 else CIRCLE if rank == 2 else LINE
+    kind = SPHERE if size == 3 else CIRCLE if strict_rank == 2 else LINE
     normal = _facing_front(axes[size - 1]) if rank < size else np.zeros(3)
-    if kind == LINE:
+    if rank == 1 and size == 2:
         axes[0] = -normal[1], normal[0], 0
+    if kind == CIRCLE and rank == 1 and arc == _ALL_AZIMUTHS:  # the back is the front's image
+        front = float(np.degrees(np.arctan2(normal[1], normal[0])))
+        arc = front - 90, front + 90
     shifts = grating_shifts(positions, axes[:rank]) if narrowband else np.zeros((1, 3))
     offsets = axes[:rank] @ positions.T
     steps = [grids.spacing(along, size - 1) for along in offsets]
@@ -150,12 +154,18 @@ def chart(
     )
 
 
-def _principal_axes(positions: Floats) -> tuple[Floats, int]:
-    """Unit vectors by falling extent, padded to 3 by 3, and along how many the sensors spread."""
+def _principal_axes(positions: Floats) -> tuple[Floats, int, int]:
+    """Unit vectors by falling extent, padded to 3 by 3, and along how many the sensors spread.
+
+    The first count leaves out a spread that errors of measurement or of the channels could hide.
+    The second leaves out only one that rounding could cause.
+    """
     axes = np.linalg.eigh(positions.T @ positions)[1].T[::-1]
-    extent = abs(positions @ axes.T).max(axis=0)
-    rank = np.count_nonzero(extent > max(min(PHASE_TOLERANCE, extent[0] / 100), _EXACT))
-    return np.pad(axes, (0, 3 - len(axes))), int(rank)
+    offsets = positions @ axes.T
+    extent, spread = abs(offsets).max(axis=0), offsets.std(axis=0)
+    strictly = extent > max(min(PHASE_TOLERANCE, extent[0] / 100), _EXACT)
+    clearly = strictly & (spread > min(_FLAT, spread[0] / 20))
+    return np.pad(axes, (0, 3 - len(axes))), int(clearly.sum()), int(strictly.sum())
 
 
 def _complete(positions: Floats, azimuth: Span | None, elevation: Span | None) -> tuple[Span, Span]:
@@ -163,7 +173,7 @@ def _complete(positions: Floats, azimuth: Span | None, elevation: Span | None) -
     fixed = [span is not None and span[0] == span[1] for span in (azimuth, elevation)]
     if all(fixed):
         raise InputError("azimuth_deg and elevation_deg are both fixed; give a range for one")
-    axes, rank = _principal_axes(positions)
+    axes, rank, _ = _principal_axes(positions)
     if rank < 2 and not any(fixed):
         if abs(axes[0, 2]) > np.sqrt(0.5) and azimuth is None:
             azimuth = (0.0, 0.0)

@@ -12,8 +12,8 @@ from crossbearing.bounds.information import direction_variances
 from crossbearing.compiled.intrinsics import lane, splat, where
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch, real_lanes
-from crossbearing.errors import InputError, positive_number, whole_number
-from crossbearing.likelihoods.subspace import decompose, new_subspace, observe
+from crossbearing.errors import InputError, positive_number, relative_error, whole_number
+from crossbearing.likelihoods.subspace import decompose, new_subspace, observe_white
 from crossbearing.limits import MAX_SOURCES
 
 Floats = NDArray[np.float64]
@@ -36,6 +36,7 @@ def crb(
     snapshots: int,
     source_covariance: ArrayLike | None = None,
     model: Literal["stochastic", "deterministic"] = "stochastic",
+    array_error: float = 0.0,
     frequency: float | None = None,
     speed: float | None = None,
 ) -> Bound:
@@ -53,6 +54,9 @@ def crb(
         ``(sources, sources)``; by default independent sources of unit power.
     model : {"stochastic", "deterministic"}
         Gaussian signals, or unknown signals with this sample covariance.
+    array_error : float
+        The relative error of a sensor's response, root mean square, as `simulate` draws it. The
+        bound is then the hybrid one, to first order in that error, and no SNR takes it to zero.
     frequency, speed : float, optional
         Hz and m/s, for an array in metres.
 
@@ -90,6 +94,7 @@ def crb(
         np.ones(array.sensors),
         positive_number("snapshots", snapshots),
         noise,
+        relative_error("array_error", array_error) ** 2 / array.sensors,
         model == "stochastic",
         np.ascontiguousarray(towards),
         variances.reshape(-1),
@@ -120,17 +125,18 @@ def _bound(
     weights: Floats,
     snapshots: float,
     noise: float,
+    error: float,
     stochastic: bool,
     towards: Floats,
     variances: Floats,
 ) -> None:
-    seen = observe(manifold, covariance, weights, snapshots)
+    seen = observe_white(manifold, covariance, weights, snapshots, scratch)
     candidates, scratch = real_lanes(scratch, towards.shape)
     span, scratch = new_subspace(scratch, len(towards), len(weights))
     put(towards, candidates)
     independent = decompose(seen, candidates, span, scratch)
     direction_variances(
-        seen, region, candidates, span, splat(noise), stochastic, variances, scratch
+        seen, region, candidates, span, splat(noise), error, stochastic, variances, scratch
     )
     for p in range(len(variances)):
         variances[p] = lane(where(independent, variances[p], np.inf), 0)

@@ -41,6 +41,7 @@ def direction_variances(
     candidates: LaneArray,
     span: Subspace,
     noise: Lanes,
+    error: float,
     stochastic: bool,
     variances: NDArray[np.float64],
     scratch: Scratch,
@@ -49,7 +50,8 @@ def direction_variances(
 
     The information is 2N/σ² Re(Dᴴ P⊥ D ⊙ Fᵀ) (Stoica and Nehorai). F is the sources' covariance P
     for deterministic signals and P Aᴴ R⁻¹ A P for Gaussian ones: T diag(f) Tᴴ, with f = λ - σ² or
-    (λ - σ²)² / λ.
+    (λ - σ²)² / λ. Each f is the inverse of an eigenvector's variance, to which the array adds
+    `error`.
     """
     sources, sensors = span.steering.shape
     count = sources * region.angles
@@ -64,6 +66,7 @@ def direction_variances(
         factors[i] = 2.0 * seen.snapshots * signal / noise
         if stochastic:
             factors[i] *= signal / (signal + noise)
+        factors[i] /= 1.0 + 0.5 * factors[i] * error
     source_matrix(span, factors, F)
     derivatives(seen, region, candidates, span, rates, outside, inside, scratch)
     for p in range(count):

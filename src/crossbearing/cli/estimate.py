@@ -25,6 +25,7 @@ _SECTOR = "Search only LOW,HIGH, or fix it at one number."
 _CONSTELLATION = "Snapshots are symbols: bpsk, qpsk, 8psk, 16qam, or points such as 1,1j,-1."
 _GAIN = "Symbols: the known gain, such as 0.6+0.8j, or one a source."
 _HEADING = "The compass bearing of the array's +x axis; adds bearings."
+_ARRAY_ERROR = "The relative error of a sensor's response; 1° is 0.017. Default: learn it."
 _BLOCK = "Estimate from every 4096 (samples), 0.5s or 20ms."
 
 
@@ -49,9 +50,21 @@ class Settings:
     """The estimators' keyword arguments, under the same names."""
 
     sources: Annotated[Whole, option("N", "Default: count them.")] = None
-    method: Annotated[Text, option("NAME", ", ".join(METHODS) + ".", parser=str.lower)] = None
+    method: Annotated[
+        Text, option("NAME", ", ".join(METHODS) + ". Default: the first.", parser=str.lower)
+    ] = None
     azimuth_deg: Annotated[Any, _pair("DEG", _SECTOR, "--azimuth")] = None
     elevation_deg: Annotated[Any, _pair("DEG", "Like --azimuth.", "--elevation")] = None
+    array_error: Annotated[Real, option("RMS", _ARRAY_ERROR)] = None
+    noise_power: Annotated[
+        Real, option("POWER", "At one sensor, in the samples' units squared.")
+    ] = None
+    noise_covariance: Annotated[File, option("FILE", "A matrix, if the noise is correlated.")] = (
+        None
+    )
+    false_alarm: Annotated[
+        Real, option("P", "The chance that noise is counted. Default: 0.004.")
+    ] = None
     seed: Annotated[int, option("N", "The same seed gives the same result.")] = 0
     threads: Annotated[Whole, option("N", "Default: one a processor.")] = None
     device: Annotated[str, option("NAME", "cpu or cuda.")] = "cpu"
@@ -100,13 +113,17 @@ def estimate(
     from crossbearing.cli.reporting import check_files, report
 
     selection = reading.open()
-    check_files(outputs, [*selection.inputs, *([calibration] if calibration else [])])
+    check_files(
+        outputs, [*selection.inputs, *filter(None, [calibration, settings.noise_covariance])]
+    )
     given = _changed(settings)
     if reading.snapshots is not None:
         given["snapshots"] = reading.snapshots
     if calibration:
         channels = selection.recording.channels
         given["calibration"] = cb.Calibration.load(calibration).of_channels(channels)
+    if settings.noise_covariance:
+        given["noise_covariance"] = selection.noise_covariance(settings.noise_covariance)
     if search != Search():
         given["search"] = cb.CrossEntropy(**_changed(search))
     report(selection.blocks(**block or {}), Fitter(selection, given), outputs)

@@ -51,7 +51,10 @@ class Fitter:
         if fit.sensor_noise is not None:
             dead = np.isinf(np.atleast_2d(fit.sensor_noise)).any(axis=0)
             for channel in np.compress(dead, self.selection.recording.channels):
-                warn(f"channel {channel} is dead in some or all blocks, and was left out of those")
+                warn(
+                    f"channel {channel} is dead, or disagrees with the others, in some or all blocks, "
+                    "and was left out of those"
+                )
         return fit
 
     def spectra(self, block: Block) -> "list[Spectrum]":

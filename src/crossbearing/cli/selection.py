@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from crossbearing.arrays.geometry import SPEED_OF_LIGHT, SPEED_OF_SOUND, Array
 from crossbearing.errors import InputError
+from crossbearing.recordings.opening import open_recording
 from crossbearing.recordings.recording import Block, Recording
 from crossbearing.recordings.segment import is_carrier, warn
 
@@ -88,6 +89,14 @@ class Selection:
                 "for sound give --speed 343, and otherwise check --frequency and the array's unit"
             )
         return SPEED_OF_LIGHT
+
+    def noise_covariance(self, file: Path) -> NDArray[Any]:
+        """The one matrix in a file that has the recording's channels, for those that are chosen."""
+        matrices = open_recording(file, channels=self.recording.channels, covariance=True).blocks()
+        first = next(matrices)
+        if next(matrices, None) is not None:
+            raise InputError(f"{file} holds several matrices; --noise-covariance takes one")
+        return first.samples
 
     def covariance(self, block: Block) -> NDArray[np.complex128]:
         samples = block.samples.astype(complex)

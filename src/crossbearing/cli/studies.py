@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from crossbearing.studies.results import StudyResults
 
 EACH = " One value for all sources, or one each with commas between."
+RMS = " A standard deviation, drawn anew for each block."
 
 Folder = Annotated[Path, Option(help="The folder for the table, the plot and finished work.")]
 Restart = Annotated[
@@ -46,6 +47,14 @@ def simulate(
     spread_deg: Annotated[str, Option(help="Standard deviation of scattering." + EACH)] = "0",
     spread: Annotated[str, Option(help="Its shape: gaussian or uniform.")] = "gaussian",
     rays: Annotated[int, Option(help="In each scattered source.")] = 100,
+    array_error: Annotated[
+        float, Option(help="Relative error of each sensor's response." + RMS)
+    ] = 0.0,
+    phase_error_deg: Annotated[float, Option(help="Of each channel's phase." + RMS)] = 0.0,
+    gain_error_db: Annotated[float, Option(help="Of each channel's gain." + RMS)] = 0.0,
+    coupling_error: Annotated[float, Option(help="Leak between nearest neighbours." + RMS)] = 0.0,
+    position_error: Annotated[float, Option(help="Wavelengths, along each axis." + RMS)] = 0.0,
+    noise_error_db: Annotated[float, Option(help="Of each channel's noise power." + RMS)] = 0.0,
     frequency: Annotated[
         float | None, Option(parser=hertz, metavar="HZ", help="For an array in metres.")
     ] = None,
@@ -83,6 +92,12 @@ def simulate(
         spread_deg=_numbers("--spread-deg", spread_deg),
         spread=spread,
         rays=rays,
+        array_error=array_error,
+        phase_error_deg=phase_error_deg,
+        gain_error_db=gain_error_db,
+        coupling_error=coupling_error,
+        position_error=position_error,
+        noise_error_db=noise_error_db,
         frequency=frequency,
         speed=speed,
         seed=seed,

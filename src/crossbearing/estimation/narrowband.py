@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
+from crossbearing.arrays.calibration import Calibration
 from crossbearing.arrays.chart import Sector
 from crossbearing.arrays.geometry import Array
 from crossbearing.compiled.threads import in_spans
@@ -83,7 +84,7 @@ def estimate(
         The relative error of a sensor's response, root mean square, if it is known: 1° of phase is
         0.017, and 0.1 dB of gain is 0.012. By default it is learnt from each block.
     noise_power : float or array_like, optional
-        At one sensor after any calibration, to within about 0.5 dB; or one for each sensor.
+        At one sensor, to within about 0.5 dB; or one for each sensor.
     noise_covariance : array_like, optional
         ``(sensors, sensors)``, if the noise is known to be correlated. It gives the power too.
     false_alarm : float
@@ -130,10 +131,16 @@ def estimate(
     problem = _posed(
         (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed),
         (seed, forward_backward, subarray, search, history),
-        (array_error, noise_key(noise_power, noise_covariance, array.sensors), false_alarm),
+        (
+            array_error,
+            noise_key(noise_power, noise_covariance, calibration, array.sensors),
+            false_alarm,
+        ),
         (constellation, gain, carrier_offset),
         spread,
     )
+    if isinstance(calibration, Calibration):
+        calibration.warn_if_retuned(frequency)
     return _run(problem, blocks, "data", calibration, threads, device)
 
 
@@ -174,7 +181,11 @@ def estimate_covariance(
     problem = _posed(
         (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed),
         (seed, forward_backward, subarray, search, history),
-        (array_error, noise_key(noise_power, noise_covariance, array.sensors), false_alarm),
+        (
+            array_error,
+            noise_key(noise_power, noise_covariance, calibration, array.sensors),
+            false_alarm,
+        ),
         (constellation, gain, carrier_offset),
         spread,
     )
@@ -182,6 +193,8 @@ def estimate_covariance(
         raise InputError(
             f"{problem.method} detects symbols, so it needs snapshots, not a covariance"
         )
+    if isinstance(calibration, Calibration):
+        calibration.warn_if_retuned(frequency)
     return _run(problem, blocks, "covariance", calibration, threads, device)
 
 

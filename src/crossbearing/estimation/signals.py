@@ -59,7 +59,7 @@ def with_scattering(
 
 
 def _refuse_other_method(problem: Problem, option: str) -> None:
-    if problem.method != "sml":
+    if problem.method not in ("robust", "sml"):
         raise InputError(
             f"{option} brings a likelihood of its own; leave out the method {problem.method}"
         )

@@ -17,6 +17,8 @@ Complexes = NDArray[np.complex128]
 
 _TILE = 32  # vectors of snapshots at a time, so that they stay in cache
 _SLACK = 1e-4  # of the mean power an entry: lets a covariance pass that was saved with five digits
+_ROUNDED = 0.01  # of the largest eigenvalue: the most that rounding is taken to move another by
+_BURIED = 10.0  # times the rounding error: the noise that is added to hide it
 
 
 class Statistics(NamedTuple):
@@ -136,7 +138,16 @@ def of_snapshots(data: NDArray[Any]) -> Statistics:
 
 def of_covariance(covariance: NDArray[Any]) -> Statistics:
     """For ``(blocks, sensors, sensors)``. A block that is no covariance matrix is a bad block."""
-    return _gather(_given_covariance, covariance)
+    found = _gather(_given_covariance, covariance)
+    for block in np.flatnonzero(found.scale == 0) if isinstance(covariance, np.ndarray) else ():
+        # Rounding makes the zero eigenvalues of a covariance slightly negative. White noise that
+        # buries them moves no direction.
+        given = covariance[block : block + 1]
+        low, *_, high = np.linalg.eigvalsh(np.nan_to_num(given[0], posinf=0, neginf=0))
+        if -_ROUNDED * high < low < 0:
+            loaded = _gather(_given_covariance, given - _BURIED * low * np.eye(given.shape[1]))
+            found.covariance[block], found.scale[block] = loaded.covariance[0], loaded.scale[0]
+    return found
 
 
 def _gather(blockwise: PerBlock, values: NDArray[Any]) -> Statistics:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crossbearing.arrays.chart import chart, span_of
 from crossbearing.arrays.geometry import Array
-from crossbearing.errors import InputError, positive_number, whole_number
+from crossbearing.errors import InputError, positive_number, relative_error, whole_number
 from crossbearing.estimation.devices import in_place, is_on_gpu
 from crossbearing.estimation.inference.priors import priors_for
 from crossbearing.estimation.inference.whitening import LOADING
@@ -100,18 +100,22 @@ def gains_of(calibration: Any, sensors: int) -> NDArray[np.complex128]:
     return gains.astype(np.complex128)
 
 
-def noise_key(power: Any, covariance: Any, sensors: int) -> float | bytes | None:
+def noise_key(power: Any, covariance: Any, calibration: Any, sensors: int) -> float | bytes | None:
     """What is known of the noise, in a form that a cache can hold: its power, or its covariance."""
-    if covariance is None and (power is None or np.ndim(power) == 0):
-        return None if power is None else positive_number("noise_power", np.asarray(power).item())
+    if covariance is None and power is None:
+        return None
+    if covariance is None and np.ndim(power) == 0:
+        return positive_number("noise_power", np.asarray(power).item())
     if covariance is not None and power is not None:
-        raise InputError("noise_covariance holds the noise power too; give only one of them")
+        raise InputError("`noise_covariance=` holds the noise power too; give only one of them")
     name = "noise_power" if covariance is None else "noise_covariance"
     values = _rectangular(power if covariance is None else covariance, name)
     shape = (sensors,) if covariance is None else (sensors, sensors)
     if values.shape != shape or values.dtype.kind not in "cfiu":
         raise InputError(f"{name} must be numbers shaped {shape}, not {values.shape}")
-    return (np.diag(values) if covariance is None else values).astype(np.complex128).tobytes()
+    gains = np.ones(sensors, complex) if calibration is None else gains_of(calibration, sensors)
+    matrix = np.diag(values) if covariance is None else values
+    return (matrix / np.outer(gains, gains.conj())).astype(np.complex128).tobytes()
 
 
 def _known_noise(
@@ -127,15 +131,6 @@ def _known_noise(
             "Hermitian and invertible; measure it from at least ten times a block's snapshots"
         )
     return float(found.scale[0]), found.covariance[0]
-
-
-def checked_array_error(value: Any) -> float:
-    error = 0.0 if np.isscalar(value) and value == 0 else positive_number("array_error", value)
-    if error > 1:
-        raise InputError(
-            f"array_error is relative, so at most 1, not {error:g}; 1° of phase error is 0.017"
-        )
-    return error
 
 
 @functools.lru_cache(maxsize=64, typed=True)
@@ -186,7 +181,7 @@ def pose(
         if snapshots is None
         else max(positive_number("snapshots", snapshots), 1.0)
     )
-    error = None if array_error is None else checked_array_error(array_error)
+    error = None if array_error is None else relative_error("array_error", array_error)
     return Problem(
         chart=laid_out,
         method=method,

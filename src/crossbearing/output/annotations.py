@@ -161,7 +161,7 @@ class Annotations(Format):
             "az_error": source["azimuth_std_deg"] or None,
             "el_error": source["elevation_std_deg"] or None,
         }
-        comment = f"{record['method']}: {record['status']}; errors are standard deviations"
+        comment = f"{record['method']}: {source['source_status']}; errors are standard deviations"
         for az, el in zip(source["alias_azimuth_deg"], source["alias_elevation_deg"], strict=True):
             comment += f"; ({_clockwise(az):.2f}, {el:z.2f}) fits equally"
         annotation = {

@@ -20,10 +20,13 @@ if TYPE_CHECKING:
 VERSION = 1
 """Of the JSON and CSV formats. Fields may be added within a version, but none changes meaning."""
 
-_OF_BLOCK = ("status", "count", "iterations", "noise_power", "explained", "sensor_noise")
+_OF_BLOCK = (
+    *("status", "count", "iterations", "noise_power", "explained"),
+    *("array_error", "sensor_noise"),
+)
 _OF_SOURCE = (
     *("azimuth_deg", "elevation_deg", "azimuth_std_deg", "elevation_std_deg", "power"),
-    *("spread_deg", "spread_std_deg", "gain", "carrier_offset", "symbols"),
+    *("source_status", "spread_deg", "spread_std_deg", "gain", "carrier_offset", "symbols"),
     *("alias_azimuth_deg", "alias_elevation_deg"),
 )
 

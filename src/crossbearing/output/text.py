@@ -39,6 +39,7 @@ class Csv(Format):
         *("alias_azimuth_deg", "alias_elevation_deg", "alias_bearing_deg"),
         *("spread_deg", "spread_std_deg", "gain", "carrier_offset"),
         *("frequency_hz", "utc", "file", "start", "length", "version", "variable"),
+        *("source_status", "array_error"),
     )
 
     def __init__(self) -> None:
@@ -119,7 +120,10 @@ def _table_columns(results: Results) -> Iterator[tuple[str, int, list[str]]]:
     if "carrier_offset" in fields:
         yield "carrier_offset", 14, cells("carrier_offset", "{:z.3g}".format)
     yield "explained", 9, cells("explained", "{:z.0%}".format)
-    yield "status", -13, cells("status", str)
+    statuses, own = cells("status", str), cells("source_status", str)
+    yield "status", -13, statuses
+    if any(cell not in (status, "-") for status, cell in zip(statuses, own, strict=True)):
+        yield "source_status", -13, own
     aliases = cells("alias_azimuth_deg", _angles, "")
     if results.elevation_matters:
         aliases = list(map(_paired, aliases, cells("alias_elevation_deg", _angles, "")))

@@ -139,7 +139,7 @@ def maximise(
         independent = False
 
         if effort.sidelobes and eighth < math.inf:
-            beside = _beside(model, region, optima if sources == 1 else held, scratch)
+            beside = pool.costs[0] + _rise(model, region, optima if sources == 1 else held, scratch)
             if any_lane((beside > eighth) & (lane_index() < sets)):
                 _, eighth = add_source(
                     model,
@@ -221,10 +221,10 @@ def maximise(
 
 
 @kernel
-def _beside(model: Model, region: Region, optima: LaneArray, scratch: Scratch) -> Lanes:
-    """The most that a grid point can cost, if the last source has as good a place within its reach.
+def _rise(model: Model, region: Region, optima: LaneArray, scratch: Scratch) -> Lanes:
+    """How much more than the best place of the last source the nearest grid point can cost.
 
-    All peaks have the shape of the beam, so that is the cost at this distance from where it is.
+    All peaks have the shape of the beam, so that is the rise at this distance from where it is.
     """
     step, scratch = real_lanes(scratch, len(optima) * freedom(region))
     moved, scratch = real_lanes(scratch, optima.shape)
@@ -239,7 +239,7 @@ def _beside(model: Model, region: Region, optima: LaneArray, scratch: Scratch) -
         move(region, optima, step, moved, False)
         costs = score(model, moved, scratch)
         highest = maximum(where(costs < math.inf, costs, -math.inf), highest)
-    return highest
+    return highest - score(model, optima, scratch)
 
 
 @kernel

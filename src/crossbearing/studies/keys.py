@@ -52,6 +52,12 @@ SCENE = {
     "spread_deg": NUMBERS,
     "spread": TEXT,
     "rays": WHOLE,
+    "array_error": NUMBER,
+    "phase_error_deg": NUMBER,
+    "gain_error_db": NUMBER,
+    "coupling_error": NUMBER,
+    "position_error": NUMBER,
+    "noise_error_db": NUMBER,
 }
 METHOD = {
     "method": TEXT,
@@ -60,6 +66,9 @@ METHOD = {
     "count_sources": SWITCH,
     "azimuth_deg": NUMBERS,
     "elevation_deg": NUMBERS,
+    "array_error": NUMBER,
+    "noise_power": NUMBERS,
+    "false_alarm": NUMBER,
     "forward_backward": SWITCH,
     "subarray": WHOLE,
     "search": TABLE,

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -126,7 +127,7 @@ def _methods(entries: list[Any], device: str) -> tuple[Method, ...]:
         for n, entry in enumerate(entries, 1)
     )
     if not methods:
-        raise InputError('methods is empty; name at least one, as in methods = ["sml"]')
+        raise InputError('methods is empty; name at least one, as in methods = ["robust"]')
     labels = [method.label for method in methods]
     if len(set(labels)) < len(labels):
         twice = max(labels, key=labels.count)
@@ -158,6 +159,8 @@ def _point(fixed: dict[str, Any], varied: dict[str, Any], folder: Path) -> Point
     keys.check(scene, keys.SCENE, "scene.", ("array", "azimuth_deg", "snr_db", "snapshots"))
     with mistakes_in(f"scene with {describe(varied)}" if varied else "scene"):
         spec = scene.pop("array")
+        if isinstance(spec, str):  # in this version of the format, a bare radius is in wavelengths
+            spec = re.sub(r"(?i)^\s*(kraken\s*:\s*[\d.e+-]+)\s*$", r"\1wl", spec)
         with mistakes_in("array"):
             array = (
                 Array(spec) if isinstance(spec, list) else parse_array(_file(spec, folder) or spec)

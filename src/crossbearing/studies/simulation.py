@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from crossbearing.arrays import constellations
 from crossbearing.arrays.geometry import Array
-from crossbearing.errors import InputError, whole_number
+from crossbearing.errors import InputError, relative_error, whole_number
+from crossbearing.studies.flaws import Flaws, complex_gaussian
 
 MAX_SAMPLES = 2**27  # 2 GiB of complex numbers
 MAX_DECIBELS = 300
@@ -70,11 +71,17 @@ def simulate(
     spread_deg: ArrayLike = 0.0,
     spread: str = "gaussian",
     rays: int = 100,
+    array_error: float = 0.0,
+    phase_error_deg: float = 0.0,
+    gain_error_db: float = 0.0,
+    coupling_error: float = 0.0,
+    position_error: float = 0.0,
+    noise_error_db: float = 0.0,
     frequency: float | None = None,
     speed: float | None = None,
     seed: int | Sequence[int] = 0,
 ) -> Simulation:
-    """Simulate narrowband plane waves in white Gaussian noise.
+    """Simulate narrowband plane waves in Gaussian noise, on a perfect array or a flawed one.
 
     Options that describe a source take one value for all sources, or one for each.
 
@@ -108,6 +115,18 @@ def simulate(
         How its rays are distributed. Uniform rays reach √3 `spread_deg` either side.
     rays : int
         For each scattered source. Every snapshot draws their directions and amplitudes anew.
+    array_error : float
+        The relative error of each sensor's response, spread evenly over its gain, its phase and
+        leaks from all other sensors, as the default estimator and `crb` model it. This and the
+        next five are standard deviations, and each trial draws a new array.
+    phase_error_deg, gain_error_db : float
+        Of each channel.
+    coupling_error : float
+        The leak between nearest neighbours, which falls with the square of the distance.
+    position_error : float
+        In wavelengths, along each axis.
+    noise_error_db : float
+        Of each channel's noise power.
     seed : int or sequence of int
         The same arguments and seed give the same data.
 
@@ -145,21 +164,36 @@ def simulate(
     rays = whole_number("rays", rays, 1, 10_000)
 
     rng = _generator(seed)
-    data = math.sqrt(noise_power) * _gaussian(rng, (*batch, array.sensors, snapshots))
+    flaws = Flaws(
+        relative_error("array_error", array_error),
+        _number("phase_error_deg", phase_error_deg, 0, 360),
+        _number("gain_error_db", gain_error_db, 0, 30),
+        relative_error("coupling_error", coupling_error),
+        _number("position_error", position_error, 0, 10),
+        _number("noise_error_db", noise_error_db, 0, 30),
+    )
+    if flaws.array_error or flaws.coupling:
+        _size(trials, array.sensors, array.sensors)
+    built = flaws.draw(array, batch, rng.spawn(1)[0])  # a seed's signals are the same on any array
+    data = (
+        math.sqrt(noise_power)
+        * built.noise_amplitudes
+        * complex_gaussian(rng, (*batch, array.sensors, snapshots))
+    )
     symbols = _symbols(rng, (*batch, sources, snapshots), correlation, constellation)
     turn = rng.random((*batch, sources))
     gains = amplitude * np.exp(2j * np.pi * (turn if random_phase else 0 * turn))
     carrier = gains[..., None] * np.exp(2j * np.pi * offset[:, None] * np.arange(snapshots))
 
     point = width == 0
-    data += array.steering(azimuth[point], elevation[point]) @ (carrier * symbols)[..., point, :]
+    data += built.response(azimuth[point], elevation[point]) @ (carrier * symbols)[..., point, :]
     for source in np.flatnonzero(~point):
         symbols[..., source, :] = 0
         for _ in range(rays):
-            ray = _gaussian(rng, (*batch, snapshots)) / math.sqrt(rays)
+            ray = complex_gaussian(rng, (*batch, snapshots)) / math.sqrt(rays)
             arrival = azimuth[source] + width[source] * _deviates(rng, spread, ray.shape)
             signal = carrier[..., source, :] * ray
-            data += array.steering(arrival, elevation[source]) * signal[..., None, :]
+            data += built.response(arrival, elevation[source]) * signal[..., None, :]
             symbols[..., source, :] += ray
 
     coherence = correlation + (1 - correlation) * np.eye(sources)
@@ -173,11 +207,6 @@ def complex_numbers(name: str, given: ArrayLike) -> Complex:
         return np.array(given, dtype=np.complex128)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be numbers such as 0.6+0.8j, not {given!r}") from None
-
-
-def _gaussian(rng: np.random.Generator, shape: tuple[int, ...]) -> Complex:
-    """Circular complex Gaussian values of unit power."""
-    return rng.normal(0, math.sqrt(0.5), (*shape, 2)).view(np.complex128)[..., 0]
 
 
 def _deviates(rng: np.random.Generator, spread: str, shape: tuple[int, ...]) -> NDArray[np.float64]:
@@ -196,7 +225,7 @@ def _symbols(
     """Signals of unit power, each pair of which has the given correlation."""
     one_row = (*shape[:-2], 1, shape[-1])
     if constellation is None:
-        own, shared = _gaussian(rng, shape), _gaussian(rng, one_row)
+        own, shared = complex_gaussian(rng, shape), complex_gaussian(rng, one_row)
         return math.sqrt(1 - correlation) * own + math.sqrt(correlation) * shared
     # A weighted sum would leave the constellation, so each source now and then sends the shared
     # symbol in place of its own.

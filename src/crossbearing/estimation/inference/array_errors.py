@@ -31,7 +31,7 @@ Complexes = NDArray[np.complex128]
 
 NO_SENSOR = -1
 _FAULTY = 2 * LARGEST_ERROR  # the relative error of one sensor that is no ordinary error
-_FEWEST_CHECKS = 3.0  # complex degrees of freedom: with fewer, one in 20 random vectors would fit
+FEWEST_CHECKS = 3.0  # complex degrees of freedom: with fewer, one in 20 random vectors would fit
 _PRIOR_PHASES = 6.0  # real residuals that weigh as much as the prior share of phase errors
 
 
@@ -56,20 +56,26 @@ class ErrorPosterior(NamedTuple):
 
 
 @kernel
-def sampling_variances(block: Block, variances: Floats) -> None:
-    """cₖ of (M5): the variance that noise gives each entry of the leading eigenvectors.
+def _noise_variance(block: Block, k: int) -> float:
+    """The variance that noise gives each entry of eigenvector k, by (M5).
 
-    The signal-to-noise ratio x is cleared of an eigenvalue's upward bias (Baik and Silverstein). An
-    eigenvalue that is left unexplained is a signal which need not be orthogonal to these.
+    The signal-to-noise ratio x is cleared of an eigenvalue's upward bias (Baik and Silverstein).
     """
-    snapshots, values, noise = block.seen.snapshots, block.white.values, block.unbiased_noise
+    snapshots = block.seen.snapshots
     ratio = (block.sensors - block.rank) / snapshots
-    stray = values[len(variances)] - noise if len(variances) < block.rank else 0.0
-    for k in range(len(variances)):
-        half = 0.5 * (values[k] / noise - 1.0 - ratio)
-        x = max(half + math.sqrt(max(half * half - ratio, 0.0)), math.sqrt(ratio))
-        variances[k] = (1.0 + x) / (snapshots * x * (x + ratio))
-        variances[k] += stray / values[k] * (stray / values[k] + 1.0 / snapshots) / block.sensors
+    half = 0.5 * (block.white.values[k] / block.unbiased_noise - 1.0 - ratio)
+    x = max(half + math.sqrt(max(half * half - ratio, 0.0)), math.sqrt(ratio))
+    return (1.0 + x) / (snapshots * x * (x + ratio))
+
+
+@kernel
+def sampling_variances(block: Block, variances: Floats) -> None:
+    """cₖ for the leading eigenvectors, into which a signal that is left unexplained leaks."""
+    values, explained = block.white.values, len(variances)
+    for k in range(explained):
+        stray = (values[explained] - block.noise) / values[k] if explained < block.rank else 0.0
+        leak = stray * (stray + 1.0 / block.seen.snapshots) / block.sensors
+        variances[k] = _noise_variance(block, k) + leak
 
 
 @kernel
@@ -88,7 +94,8 @@ def discounted(
     for k in range(block.rank):
         values[k] = noise
         if k < explained:
-            x, kept = block.white.values[k] / noise - 1.0, sampling[k] / (sampling[k] + error)
+            x = block.white.values[k] / noise - 1.0
+            kept = _noise_variance(block, k) / (sampling[k] + error)
             information = kept * x * x / (1.0 + x)
             values[k] *= 1.0 + 0.5 * (information + math.sqrt(information * (information + 4.0)))
             product, left = product * values[k], left - values[k]
@@ -167,8 +174,7 @@ def examine_residuals(
     left to show that the others are sound.
 
     The model shares τ² equally between
-    gains and phases, but only phases turn a bearing. The widening is twice their real share, with
-    Student's allowance for the few phases that show it.
+    gains and phases, but only phases turn a bearing. The widening is twice their real share.
     """
     vectors, (sources, size), explained = block.white.vectors, basis.shape, len(misfits)
     residuals, scratch = complexes(scratch, (explained, size))
@@ -201,7 +207,7 @@ def examine_residuals(
             worst, most = m, own / outside
             faulty = most * block.sensors > _FAULTY * _FAULTY * weight * outside
             deaf = heard * block.sensors < LARGEST_ERROR * explained
-            faulty &= deaf or (freedom - 1.0) * explained >= _FEWEST_CHECKS
+            faulty &= deaf or (freedom - 1.0) * explained >= FEWEST_CHECKS
             faulty &= against_noise / outside > 2.0 * (explained - math.log(false_alarm / size))
     # The sensor's share of the residual has a beta distribution, whose tail is about this.
     others = (freedom - 1.0) * explained
@@ -213,4 +219,4 @@ def examine_residuals(
     turns = max(2.0 * freedom - gains, 0.0)
     seen = phases * gains / max(phases * gains + (both - phases) * turns, 1e-300)
     share = (seen * turns + PHASE_SHARE * _PRIOR_PHASES) / (turns + _PRIOR_PHASES)
-    return worst if faulty else NO_SENSOR, 2.0 * share * (1.0 + 2.0 / (turns + _PRIOR_PHASES))
+    return worst if faulty else NO_SENSOR, 2.0 * share

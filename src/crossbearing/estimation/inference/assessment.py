@@ -30,6 +30,7 @@ from crossbearing.likelihoods.subspace import decompose, new_subspace, residual
 Floats = NDArray[np.float64]
 
 _SIGNIFICANT = 3.0  # standard errors
+_TOO_LIKELY = 0.25  # the chance of a faulty array at which its bearings are not to be trusted
 _CLEAR_GAP = 20.0  # the ratio of the last two eigenvalues that a crowd of sources seldom leaves
 
 
@@ -81,11 +82,12 @@ def assess(
         # more than their share of as much of it as twice the typical error would cause.
         errors = 4.0 * TYPICAL_ERROR**2 * (seen.power - left) * min(snapshots, count) / size
         cautious += (2.0 * PHASE_SHARE - 1.0) * min(errors, cautious)
-    direction_variances(seen, region, optima, span, splat(cautious), True, variances, scratch)
+    direction_variances(seen, region, optima, span, splat(cautious), 0.0, True, variances, scratch)
     noise_power = left * snapshots / max(freedom, 0.5)
 
     verdict = _verdict(block, priors, found, counted, noise_power)
     perfect = found.explained == 0 or found.error < sampling[0]
+    poor = found.excessive > _TOO_LIKELY or (counted and found.unchecked)
     needed = found.needed if count > 1 and not counted else 0.0
     if counted and found.echoes and lead < RIVAL_NATS:  # the faintest may be no source at all
         needed = math.inf
@@ -102,7 +104,7 @@ def assess(
             variances[p] += apart * apart
             if len(known_variances) > 0 and perfect and code == status.OK:
                 variances[p] = known_variances[sources[k].origin * angles + axis]
-        sources[k].status = status.POOR_FIT if found.excessive > 0.5 else code
+        sources[k].status = status.POOR_FIT if poor else code
     _list_rivals(region, symmetry, optima, costs, variances, sources, rivals, scratch)
     mark_unresolved(region, reported, variances, sources)
     for k in range(count):
@@ -110,7 +112,7 @@ def assess(
             # As two merge their linearised errors grow without limit; the true ones do not.
             for p in range(k * angles, (k + 1) * angles):
                 variances[p] = min(variances[p], 0.25 * region.beam * region.beam)
-            sources[k].status = status.POOR_FIT if found.excessive > 0.5 else status.UNRESOLVED
+            sources[k].status = status.POOR_FIT if poor else status.UNRESOLVED
     write_errors(symmetry, region, reported, variances, sources)
 
     decompose(block.seen, reported, span, scratch)
@@ -147,8 +149,12 @@ def _verdict(block: Block, priors: Priors, found: Hypothesis, counted: bool, noi
     """
     values, sensors, rank = block.white.values, block.sensors, block.rank
     crowded = rank > priors.most
-    if rank == sensors - 1 > 1:
-        crowded |= found.explained < rank or found.excessive > 0.5 or found.freedom == 0.0
+    if max(rank, found.sources) == sensors - 1 > 1:
+        crowded |= (
+            found.explained < sensors - 1
+            or found.excessive > _TOO_LIKELY
+            or found.cost > -RIVAL_NATS
+        )
         crowded |= block.known_noise == 0.0 and values[rank - 1] < _CLEAR_GAP * block.noise
     if block.known_noise > 0.0:
         further = block.seen.sensors - sensors
@@ -156,7 +162,7 @@ def _verdict(block: Block, priors: Priors, found: Hypothesis, counted: bool, noi
         own = noise + (noise - block.known_noise) * further / (sensors - found.sources)
         chance = math.sqrt(NOISE_KNOWN_TO * NOISE_KNOWN_TO + 1.0 / samples)
         crowded |= own > block.known_noise * (1.0 + (_SIGNIFICANT + 1.0) * chance)
-        crowded |= found.excessive > 0.5 and rank >= int(block.seen.snapshots)
+        crowded |= found.excessive > _TOO_LIKELY and rank >= int(block.seen.snapshots)
         if crowded and not counted:
             return status.POOR_FIT
     if crowded and counted:

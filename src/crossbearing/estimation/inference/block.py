@@ -19,8 +19,15 @@ from crossbearing.estimation.angles import arrange, clear
 from crossbearing.estimation.fit import BLOCK, SOURCE, Fit, Records, trimmed
 from crossbearing.estimation.inference.array_errors import NO_SENSOR, Block
 from crossbearing.estimation.inference.assessment import assess
-from crossbearing.estimation.inference.counting import UNEXPLAINED_COST, choose_count, no_source
-from crossbearing.estimation.inference.evidence import POLISH, THOROUGH, Space, search, weigh
+from crossbearing.estimation.inference.counting import choose_count, no_source
+from crossbearing.estimation.inference.evidence import (
+    POLISH,
+    THOROUGH,
+    UNEXPLAINED_COST,
+    Space,
+    search,
+    weigh,
+)
 from crossbearing.estimation.inference.noise import Noise, fit_noise
 from crossbearing.estimation.inference.priors import Priors
 from crossbearing.estimation.inference.whitening import (
@@ -43,7 +50,7 @@ ROBUST, STOCHASTIC, DETERMINISTIC, GIVEN = range(4)
 
 _QUIET = 0.1  # of the typical noise power: less than a live sensor delivers
 _UNEQUAL_NATS = math.log(1e4)  # the evidence at which the sensors' noise powers are reported
-_OFFSET_NATS = math.log(20)  # the odds that a constant below the noise is the receiver's own
+_OFFSET_NATS = math.log(1000)  # the odds that a constant below the noise is the receiver's own
 _NO_POINTS, _NO_PROGRESS, _NO_VARIANCES = (
     np.empty((0, 0, 3)),
     np.empty(0, np.int64),
@@ -323,7 +330,6 @@ def _block_of(
         power / (sensors - rank + further),
         known,
         power / unused,
-        suspicion,
     )
 
 
@@ -332,7 +338,8 @@ def _quiet_sensor(
     sample: Complexes, live: Floats, block: Block, noise: Noise, priors: Priors
 ) -> int:
     """One that delivers far less than the noise, and more so than chance would have it."""
-    least = _QUIET * block.noise * noise.typical * 1e-3 ** (1.0 / block.seen.snapshots)
+    chance = _QUIET * priors.false_alarm / block.sensors
+    least = _QUIET * block.noise * noise.typical * chance ** (1.0 / block.seen.snapshots)
     quietest = NO_SENSOR
     for m in range(
         len(live) if len(priors.noise_covariance) == 0 and block.known_noise == 0.0 else 0

@@ -10,15 +10,17 @@ from crossbearing.estimation.inference.evidence import (
     EXTEND,
     RELOCATE,
     RESTART,
+    RIVAL_NATS,
+    UNEXPLAINED_COST,
     Hypothesis,
     Space,
     weigh,
 )
-from crossbearing.estimation.inference.priors import NO_PLANE_WAVE, TYPICAL_ERROR, Priors
+from crossbearing.estimation.inference.priors import TYPICAL_ERROR, Priors
 from crossbearing.search.relocation import copy_lanes
 
-UNEXPLAINED_COST = -math.log(NO_PLANE_WAVE)
 _IN_DOUBT = 0.1  # the chance of an excessive error at which further sources may be its cause
+_ECHO_ODDS = 2.0  # nats against echoes where a sound fit needs none: about one block in eight
 _FAINT_ECHOES = 3  # the most that are looked for together, beyond a fit that is not in doubt
 _FEW_SNAPSHOTS = 6  # beyond the rank: so few that equal sources can pass for noise
 _ONE_BY_ONE = 8  # eigenvectors; of more, all are given up that lie beyond the widest gap
@@ -26,7 +28,13 @@ _ONE_BY_ONE = 8  # eigenvectors; of more, all are given up that lie beyond the w
 
 @inline
 def no_source() -> Hypothesis:
-    return Hypothesis(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False, 0.0, NO_SENSOR, 0)
+    return Hypothesis(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False, False, 0.0, NO_SENSOR, 0)
+
+
+@inline
+def _cost_of(found: Hypothesis) -> float:
+    """A source that needs an excessive error is no more welcome than an unexplained signal."""
+    return found.cost + UNEXPLAINED_COST * found.excessive * found.sources
 
 
 @kernel
@@ -43,8 +51,11 @@ def choose_count(
     most = min(len(optima), block.sensors - 1)
     explained, best, least, lead = min(block.rank, most), no_source(), math.inf, math.inf
     while True:
-        found, margin = _count_upwards(block, space, priors, explained, trial[:most], scratch)
-        total = found.cost + UNEXPLAINED_COST * (explained < block.rank)
+        extra = UNEXPLAINED_COST * (explained < block.rank)
+        found, margin = _count_upwards(
+            block, space, priors, explained, least - extra, trial[:most], scratch
+        )
+        total = _cost_of(found) + extra
         if total < least or found.faulty != NO_SENSOR:
             best, least, lead = found, total, margin
             copy_lanes(trial[: found.sources], optima)
@@ -60,9 +71,18 @@ def choose_count(
 
 @kernel
 def _count_upwards(
-    block: Block, space: Space, priors: Priors, explained: int, optima: LaneArray, scratch: Scratch
+    block: Block,
+    space: Space,
+    priors: Priors,
+    explained: int,
+    to_beat: float,
+    optima: LaneArray,
+    scratch: Scratch,
 ) -> tuple[Hypothesis, float]:
-    """Add sources to as many as there are eigenvectors, then search harder at the best count."""
+    """Add sources to as many as there are eigenvectors, then search harder at the best count.
+
+    A search is only repeated if it has come near the cost `to_beat`.
+    """
     trial, scratch = real_lanes(scratch, optima.shape)
     sampling, scratch = reals(scratch, explained)
     costs, scratch = reals(scratch, len(optima) + 1)
@@ -72,14 +92,22 @@ def _count_upwards(
     most, snapshots = len(optima), block.seen.snapshots
     few = block.known_noise == 0.0 and snapshots - block.rank <= _FEW_SNAPSHOTS
     best = last = no_source()
-    sources, depth, known, rechecks = max(explained, 1), RESTART, 0, 0
+    sources, depth, known, rechecks = (
+        max(explained, 1),
+        RESTART if to_beat == math.inf else RELOCATE,
+        0,
+        0,
+    )
     while True:
         error = -1.0 if last.sources == 0 else min(last.error, TYPICAL_ERROR**2 / block.sensors)
         found = weigh(
             block, space, priors, explained, error, depth, known, trial[:sources], scratch
         )
         costs[sources] = min(costs[sources], found.cost)
-        better = found.cost < best.cost or best.sources < explained
+        margin = _ECHO_ODDS * (
+            found.echoes and best.excessive <= _IN_DOUBT and sources > best.sources
+        )
+        better = _cost_of(found) + margin < _cost_of(best) or best.sources < explained
         if better or found.faulty != NO_SENSOR:
             best = found
             copy_lanes(trial[:sources], optima)
@@ -88,7 +116,11 @@ def _count_upwards(
 
         # Sources that are still hidden explain at least their share of what is left, and must
         # leave enough freedom for the closer fit to be evidence.
-        hidden = most - best.sources if few or best.excessive > _IN_DOUBT else _FAINT_ECHOES
+        hidden = (
+            max(block.sensors // 2 - best.sources, 2)
+            if few or best.excessive > _IN_DOUBT
+            else _FAINT_ECHOES
+        )
         hidden -= sources - best.sources - 1
         before = last.misfit if last.sources > 0 else float(block.sensors)
         hopeful = (explained > 0 or few) and (before - found.misfit) * hidden > before
@@ -107,7 +139,8 @@ def _count_upwards(
 
         # A quick search may have missed the best directions, and added a source to make up for it.
         quick = best.sources > max(explained, 1) and (few or not priors.uniform_line)
-        if rechecks == 0 and (quick or best.excessive > _IN_DOUBT):
+        doubt = quick or (best.excessive > _IN_DOUBT and best.sources > explained)
+        if rechecks == 0 and doubt and best.cost < to_beat + RIVAL_NATS:
             sources = best.sources
         elif rechecks > 0 and sources > max(explained, 1) and sources == best.sources:
             sources -= 1

@@ -23,6 +23,7 @@ from crossbearing.compiled.lanes import LaneArray, Lanes
 from crossbearing.compiled.linalg import energy, sort_falling
 from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes, reals
 from crossbearing.estimation.inference.array_errors import (
+    FEWEST_CHECKS,
     Block,
     discounted,
     error_posterior,
@@ -30,6 +31,7 @@ from crossbearing.estimation.inference.array_errors import (
     sampling_variances,
 )
 from crossbearing.estimation.inference.priors import NO_PLANE_WAVE, TYPICAL_ERROR, Priors
+from crossbearing.estimation.significance import FALSE_ALARM
 from crossbearing.likelihoods.plane_waves import PlaneWaves, beamform, cost
 from crossbearing.likelihoods.subspace import (
     Observation,
@@ -48,6 +50,7 @@ Floats = NDArray[np.float64]
 # too; with the restarts that the geometry calls for; and with more if the fit is in doubt.
 POLISH, EXTEND, RELOCATE, RESTART, THOROUGH = range(5)
 
+UNEXPLAINED_COST = -math.log(NO_PLANE_WAVE)
 RIVAL_NATS = math.log(20)  # a fit so much less likely than the best lies outside a 95% region
 _SAME_WEIGHTS = 1.25  # a ratio of variances that costs about 1% in efficiency
 _MOST_TURNS = 4
@@ -75,6 +78,7 @@ class Hypothesis(NamedTuple):
     misfit: float  # the power of the signal that is left over, in noise powers
     last_misfit: bool  # whether the last eigenvector may be something other than plane waves
     echoes: bool  # whether some source has no eigenvalue of its own
+    unchecked: bool  # whether they leave the data too little freedom to contradict them
     needed: float  # the clarity that a source must have
     faulty: int  # a sensor, or NO_SENSOR
     steps: int  # negated if Newton's method reached its limit
@@ -183,6 +187,8 @@ def weigh(
         priors, seen, span, lane(noise, 0), sensors, explained, region.angles, clarity, rows[3]
     )
     evidence = lane(total, 0) - exact + occam + posterior.cost
+    # Echoes that leave the data so little to contradict would fit a miswired array as well.
+    unchecked = echoes and explained > 0 and freedom * explained < FEWEST_CHECKS
     misfit, last_misfit, closest = 0.0, False, math.inf
     for k in range(explained):
         # The uniform density of subspaces is the product of these factors over π, as is ours.
@@ -193,11 +199,13 @@ def weigh(
         closest = min(closest, misfits[k])
     if explained == 0:
         misfit = lane(residual(seen, span.values), 0) / block.noise
-    arbitrary = 1.0 / (1.0 + math.exp(min(-evidence, 700.0)) / NO_PLANE_WAVE) if explained else 0.0
+    arbitrary = (
+        1.0 / (1.0 + math.exp(min(UNEXPLAINED_COST - evidence, 700.0))) if explained else 0.0
+    )
     return Hypothesis(
         sources,
         explained,
-        evidence if evidence < math.inf else 1e300,
+        evidence + UNEXPLAINED_COST * unchecked if evidence < math.inf else 1e300,
         error,
         square,
         arbitrary + (1.0 - arbitrary) * posterior.excessive,
@@ -205,6 +213,7 @@ def weigh(
         misfit,
         last_misfit,
         echoes,
+        unchecked,
         needed,
         faulty,
         -steps if taken == MOST_STEPS else steps,
@@ -304,13 +313,23 @@ def _occam(
             j += 1
         for k in range(j, i, -1):
             clarity[k - 1], clarity[k] = clarity[k], clarity[k - 1]
+    # If sources fill the snapshots, the array's errors are in the residual, most of them in the
+    # strongest eigenvector's. That has fewer degrees of freedom than noise (Satterthwaite).
+    first = second = correlated = 0.0
+    for i in range(rank if rank >= int(snapshots) > explained else 0):
+        first, second = first + information[i], second + information[i] * information[i]
+        correlated = priors.needed[1, 1] * ((i + 1) * second / (first * first) - 1.0)
     total = penalty = 0.0
     for j in range(sources):
         sharpness = clarity[j] * (sensors - sources) / (sensors * math.pi)
         penalty = math.log(priors.cells / (j + 1)) + 0.5 * angles * math.log(1.0 + sharpness)
         if j >= rank and j > 0:
             share = min(max(j * clarity[j] / information[0], 1e-30), 1.0)
-            penalty += 2.0 * math.log(1.0 - math.log(share)) - math.log(20.0 * priors.false_alarm)
+            penalty += (
+                2.0 * math.log(1.0 - math.log(share))
+                + math.log(FALSE_ALARM / priors.false_alarm)
+                + correlated
+            )
             for i in range(j):
                 penalty += math.log(1.0 + share / j * information[i])
         penalty = max(penalty, priors.needed[1, j + 1]) if j >= explained else penalty

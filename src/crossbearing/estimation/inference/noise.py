@@ -30,6 +30,7 @@ _TAIL = 4.0  # degrees of freedom of Student's t, which lets one sensor be far l
 _UNEQUAL_ODDS = 2.0  # nats against unequal powers, so that equal ones are seldom weighted by chance
 _SETTLED = 1.0  # nats still to gain
 _MOST_STEPS = 16
+_FEWEST_SPARE = 3  # dimensions beyond the rank; in fewer, some coherence would fit any covariance
 _FEWEST_SNAPSHOTS = 3  # beyond the rank, to learn anything about the noise
 
 
@@ -79,6 +80,7 @@ def fit_noise(
             sure = rank = _sure_rank(white, sensors, snapshots, own_rank, priors.contrasts, scratch)
         learning = not given and snapshots - rank >= _FEWEST_SNAPSHOTS and sensors - rank > 1
         cost += snapshots * determinant
+        cost += math.inf if kind != _UNCORRELATED and sensors - own_rank < _FEWEST_SPARE else 0.0
         if kind != _UNCORRELATED:  # it must also beat the one source that it could pass for
             cost += 0.5 * eigenvalue_threshold(sensors - rank, priors.false_alarm) + _UNEQUAL_ODDS
 
@@ -228,7 +230,9 @@ def _screen(
                 information += entry * entry
         gain = snapshots * score * score / information * (sensors * sensors) / (spare * spare)
         possible = score > 0.0 or coherences[kind, 0, 0] == 0.0  # only a leak has either sign
-        promising[kind] = possible and gain > max(excess / 3.0, spare + _UNEQUAL_ODDS)
+        promising[kind] = (
+            possible and spare >= _FEWEST_SPARE and gain > max(excess / 3.0, spare + _UNEQUAL_ODDS)
+        )
 
 
 @kernel
