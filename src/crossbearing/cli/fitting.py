@@ -52,8 +52,8 @@ class Fitter:
             dead = np.isinf(np.atleast_2d(fit.sensor_noise)).any(axis=0)
             for channel in np.compress(dead, self.selection.recording.channels):
                 warn(
-                    f"channel {channel} is dead, or disagrees with the others, in some or all blocks, "
-                    "and was left out of those"
+                    f"channel {channel} is dead, or disagrees with the others, in some or all "
+                    "blocks, and was left out of those"
                 )
         return fit
 

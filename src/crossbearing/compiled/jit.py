@@ -3,15 +3,17 @@
 import contextlib
 import copy
 import functools
+import gc
 import hashlib
 import inspect
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar, get_origin
 
 import numba
+from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import overload, register_jitable
@@ -44,11 +46,26 @@ class _ForLinking(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """With all that the kernel calls, however indirectly, once each."""
+        libraries = [self]
+        for library in libraries:
+            if isinstance(library, _ForLinking):
+                called = dict.fromkeys(library._linking_libraries)
+                libraries += [other for other in called if other not in libraries]
+        module = self._final_module.clone()
+        for library in libraries[1:]:
+            own = isinstance(library, _ForLinking)
+            module.link_in(
+                library._final_module if own else library._get_module_for_linking(), True
+            )
+        for function in module.functions:
+            if not function.is_declaration and function.linkage == Linkage.external:
+                function.linkage = "linkonce_odr"  # so that what is inlined everywhere is dropped
+        return module
 
     def get_pointer_to_function(self, name: str) -> int:
         return 0
@@ -92,9 +109,22 @@ def implements(operation: Callable[..., Any], owner: type) -> Callable[[Function
     return register
 
 
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Compiling makes millions of objects, which the garbage collector would visit many times."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def _entry(function: Function) -> Function:
     """Compile `function` on its first call from Python, cache it, and run it without the GIL."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled.compile = _without_collection()(compiled.compile)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
         compiled.enable_caching()
         # Numba watches only the entry's own file, and would miss a change to a callee.

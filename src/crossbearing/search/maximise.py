@@ -36,6 +36,7 @@ _RIVALS, _RIVAL_NATS = 2, 8.0  # runners-up worth relocating, and how far behind
 _CLEAR_NATS = 15.0
 _DOUBT = 3.0  # standard deviations of `unexplained`
 _NEARBY = 1.5  # natural steps
+_FURTHER = 3  # rounds of sidelobes beside held sources, where a scan is only approximate
 _MOST_ROUNDS = 1000
 _SHORT_RUN = CrossEntropy(samples=32, quantile=0.25, tolerance=0.0, max_iterations=2)
 
@@ -49,7 +50,8 @@ class Effort(NamedTuple):
     restarts_when_clear: int = 0  # when there is no doubt, and no rival comes near
     hope: float = HOPE  # for relocated sources
     sidelobes: bool = False  # try every valley that the grid cannot rule out
-    enough: float = -math.inf  # a cost so low that the search may stop on reaching it
+    relocates: bool = True  # without that, the search ends with its first starts
+    worthless: float = math.inf  # a cost so high that a start which ends above it is given up
     doubtful: float = math.inf  # a cost so high that it leaves something unexplained
 
 
@@ -74,7 +76,7 @@ def effort_for(
         confirmations, hope = 20 + restarts // 2, HOPE
     in_doubt, sidelobes = max(restarts, 4), not uniform_line
     return Effort(
-        planned, in_doubt, confirmations, when_clear, hope, sidelobes, -math.inf, math.inf
+        planned, in_doubt, confirmations, when_clear, hope, sidelobes, True, math.inf, math.inf
     )
 
 
@@ -122,15 +124,17 @@ def maximise(
     get(starts, 0, pool.points[0])
     eighth = eighth if sources == 1 else math.inf  # relocation sees to the others
 
-    steps = restarts = idle = rivals = confirmations = 0
+    steps = restarts = idle = rivals = confirmations = further = 0
     relocated, hope, independent, judged, in_doubt = sources, HOPE, False, False, False
     for _ in range(_MOST_ROUNDS):
         record = pool.costs[0]
-        costs, taken = refine(model, region, starts, record, hope, 0.0, scratch)
+        costs, taken = refine(
+            model, region, starts, min(record, effort.worthless), hope, 0.0, scratch
+        )
         steps += taken
         repeats = admit(pool, region, starts, costs)
         put(pool.points[0], optima)
-        if pool.costs[0] < effort.enough:
+        if not effort.relocates:
             break
         if pool.costs[0] < record - SAME_COST:
             idle, rivals, confirmations, relocated, judged = 0, 0, 0, sources, False
@@ -138,7 +142,7 @@ def maximise(
             confirmations += repeats
         independent = False
 
-        if effort.sidelobes and eighth < math.inf:
+        if effort.sidelobes and eighth < math.inf and (sources == 1 or further < _FURTHER):
             beside = pool.costs[0] + _rise(model, region, optima if sources == 1 else held, scratch)
             if any_lane((beside > eighth) & (lane_index() < sets)):
                 _, eighth = add_source(
@@ -154,11 +158,11 @@ def maximise(
                     beside,
                     scratch,
                 )
-                hope = _RESTART_HOPE
+                hope, further = _RESTART_HOPE, further + 1
                 continue
         if sources == 1:  # the scan has seen every valley
             break
-        eighth = math.inf
+        eighth, further = math.inf, 0
 
         if relocated >= sources:
             place = first_unexplored(pool)

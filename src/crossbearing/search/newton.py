@@ -85,7 +85,11 @@ def refine(
             break
         for p in range(count):
             step[p] = where(active, step[p], 0.0)
-        move(region, candidates, step, trial, True)
+        # Steps that are small and reliable need not be checked, which saves a whole evaluation.
+        last = hope < math.inf and not any_lane(active & ~(trusted & (promised < SAME_COST)))
+        move(region, candidates, step, candidates if last else trial, True)
+        if last:
+            return where(active, cost - promised, cost), steps
     return cost, steps
 
 

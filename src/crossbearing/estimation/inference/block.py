@@ -196,7 +196,7 @@ def _infer(
                         priors,
                         sensors,
                         THOROUGH,
-                        -math.inf,
+                        math.inf,
                         math.inf,
                         0,
                         chosen,
@@ -206,7 +206,9 @@ def _infer(
                     _report_lane(symmetry, chosen, points, sources)
                 if method != ROBUST or told > 0:
                     depth = THOROUGH if method == ROBUST else POLISH
-                    found = weigh(block, space, priors, explained, -1.0, depth, 0, chosen, scratch)
+                    found = weigh(
+                        block, space, priors, explained, -1.0, math.inf, depth, 0, chosen, scratch
+                    )
                     faulty, steps = found.faulty, abs(found.steps) if method == ROBUST else steps
             if faulty == NO_SENSOR or not spare:
                 break

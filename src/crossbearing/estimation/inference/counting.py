@@ -21,14 +21,16 @@ from crossbearing.search.relocation import copy_lanes
 
 _IN_DOUBT = 0.1  # the chance of an excessive error at which further sources may be its cause
 _ECHO_ODDS = 2.0  # nats against echoes where a sound fit needs none: about one block in eight
-_FAINT_ECHOES = 3  # the most that are looked for together, beyond a fit that is not in doubt
+_FAINT_ECHOES = 2  # the most that are looked for together, beyond a fit that is not in doubt
 _FEW_SNAPSHOTS = 6  # beyond the rank: so few that equal sources can pass for noise
 _ONE_BY_ONE = 8  # eigenvectors; of more, all are given up that lie beyond the widest gap
 
 
 @inline
 def no_source() -> Hypothesis:
-    return Hypothesis(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False, False, 0.0, NO_SENSOR, 0)
+    return Hypothesis(
+        0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False, False, False, 0.0, NO_SENSOR, 0
+    )
 
 
 @inline
@@ -98,10 +100,19 @@ def _count_upwards(
         0,
         0,
     )
+    error, worthless = -1.0, math.inf
     while True:
-        error = -1.0 if last.sources == 0 else min(last.error, TYPICAL_ERROR**2 / block.sensors)
         found = weigh(
-            block, space, priors, explained, error, depth, known, trial[:sources], scratch
+            block,
+            space,
+            priors,
+            explained,
+            error,
+            worthless,
+            depth,
+            known,
+            trial[:sources],
+            scratch,
         )
         costs[sources] = min(costs[sources], found.cost)
         margin = _ECHO_ODDS * (
@@ -116,37 +127,47 @@ def _count_upwards(
 
         # Sources that are still hidden explain at least their share of what is left, and must
         # leave enough freedom for the closer fit to be evidence.
-        hidden = (
-            max(block.sensors // 2 - best.sources, 2)
-            if few or best.excessive > _IN_DOUBT
-            else _FAINT_ECHOES
-        )
+        open_ended = few or best.excessive > _IN_DOUBT
+        hidden = max(block.sensors // 2 - best.sources, 2) if open_ended else _FAINT_ECHOES
         hidden -= sources - best.sources - 1
         before = last.misfit if last.sources > 0 else float(block.sensors)
         hopeful = (explained > 0 or few) and (before - found.misfit) * hidden > before
-        if not few:
-            freedom = found.freedom - 1.0 - 0.5 * space.region.angles / max(explained, 1)
-            closer = 0.0
-            for k in range(explained):
-                closer += freedom * math.log(1.0 + best.square / (block.sensors * sampling[k]))
-            hopeful &= closer > (sources + 1 - best.sources) * 0.5 * priors.needed[1, 1]
+        closer, freedom = 0.0, found.freedom  # were nothing but noise left: the gain for each
+        for k in range(explained):
+            closer += math.log(1.0 + best.square / (block.sensors * sampling[k]))
+        each = 1.0 + 0.5 * space.region.angles / max(
+            explained, 1
+        )  # the freedom that a source takes
+        floor = priors.needed[1, 1]
+        hopeful &= few or (freedom - each) * closer > (sources + 1 - best.sources) * floor
         if rechecks == 0 and sources < most and (better or hopeful):
-            depth = (
-                RELOCATE if found.excessive > _IN_DOUBT or (better and explained == 0) else EXTEND
-            )
+            error, worthless = min(found.error, TYPICAL_ERROR**2 / block.sensors), math.inf
+            if explained > 0 and not open_ended:
+                # The next source is given up unless it gains what one, or one of several, must.
+                gain = priors.needed[1, sources + 1]
+                share = -math.expm1(-gain / (explained * (block.sensors - explained)))
+                if better and (freedom - _FAINT_ECHOES * each) * closer > _FAINT_ECHOES * floor:
+                    share = min(share, 1.0 / _FAINT_ECHOES)
+                gain = (
+                    min(gain, share * found.excess) if (freedom - each) * closer > floor else gain
+                )
+                error, worthless = found.error, found.excess - gain
+            depth = RELOCATE if better and explained == 0 else EXTEND
             sources, known, last = sources + 1, sources, found
             continue
 
         # A quick search may have missed the best directions, and added a source to make up for it.
         quick = best.sources > max(explained, 1) and (few or not priors.uniform_line)
-        doubt = quick or (best.excessive > _IN_DOUBT and best.sources > explained)
+        doubt = quick or (
+            best.sources > explained and (best.excessive > _IN_DOUBT or best.superfluous)
+        )
         if rechecks == 0 and doubt and best.cost < to_beat + RIVAL_NATS:
             sources = best.sources
         elif rechecks > 0 and sources > max(explained, 1) and sources == best.sources:
             sources -= 1
         else:
             break
-        depth, known, rechecks, last = RESTART, 0, rechecks + 1, best
+        depth, known, rechecks, error, worthless = RESTART, 0, rechecks + 1, -1.0, math.inf
     fewer = math.inf
     for count in range(best.sources):
         fewer = min(fewer, costs[count])

@@ -53,7 +53,8 @@ POLISH, EXTEND, RELOCATE, RESTART, THOROUGH = range(5)
 UNEXPLAINED_COST = -math.log(NO_PLANE_WAVE)
 RIVAL_NATS = math.log(20)  # a fit so much less likely than the best lies outside a 95% region
 _SAME_WEIGHTS = 1.25  # a ratio of variances that costs about 1% in efficiency
-_MOST_TURNS = 4
+_SURE = 0.9  # the chance of an excessive error at which a fit is not worth finishing
+_MOST_TURNS = 5
 
 
 class Space(NamedTuple):
@@ -75,10 +76,12 @@ class Hypothesis(NamedTuple):
     square: float  # τ²
     excessive: float  # the chance that τ is past its limit, or that these are no plane waves
     freedom: float  # n: complex degrees of freedom that each eigenvector has left
+    excess: float  # the cost of the likelihood, beyond that of an exact fit to the eigenvectors
     misfit: float  # the power of the signal that is left over, in noise powers
     last_misfit: bool  # whether the last eigenvector may be something other than plane waves
     echoes: bool  # whether some source has no eigenvalue of its own
     unchecked: bool  # whether they leave the data too little freedom to contradict them
+    superfluous: bool  # whether some source is less clear than it needs to be
     needed: float  # the clarity that a source must have
     faulty: int  # a sensor, or NO_SENSOR
     steps: int  # negated if Newton's method reached its limit
@@ -92,13 +95,13 @@ def search(
     priors: Priors,
     sensors: int,
     depth: int,
-    enough: float,
+    worthless: float,
     doubtful: float,
     known: int,
     optima: LaneArray,
     scratch: Scratch,
 ) -> int:
-    """`maximise` a plane-wave likelihood, as hard as `depth` says."""
+    """`maximise` a plane-wave likelihood, as hard as `depth` says. See `Effort` for the costs."""
     uniform = priors.uniform_line and sensors == len(seen.weights)
     usual = effort_for(priors.cells, sensors, uniform, seen.snapshots, len(optima))
     planned = usual.restarts * (depth >= RESTART)
@@ -109,7 +112,8 @@ def search(
         usual.restarts_when_clear * (depth >= RESTART),
         usual.hope,
         usual.sidelobes and depth >= RESTART,
-        math.inf if depth == EXTEND else enough if uniform else -math.inf,
+        depth > EXTEND,
+        worthless,
         doubtful,
     )
     beam, scratch = reals(scratch, (2, space.grid.towards.shape[1]))
@@ -125,6 +129,7 @@ def weigh(
     priors: Priors,
     explained: int,
     error: float,
+    worthless: float,
     depth: int,
     known: int,
     optima: LaneArray,
@@ -132,7 +137,8 @@ def weigh(
 ) -> Hypothesis:
     """Alternate between the directions and the array's error, starting from `error`.
 
-    `known` and `optima` are as for `maximise`. A negative `error` stands for the typical one.
+    `known` and `optima` are as for `maximise`. A negative `error` stands for the typical one. A
+    fit is not finished if its `excess` at that error stays above `worthless`.
     """
     sources, size, sensors = len(optima), len(block.seen.weights), block.sensors
     region, given = space.region, priors.array_error
@@ -144,17 +150,30 @@ def weigh(
     freedom = max(sensors - sources - 0.5 * region.angles * sources / max(explained, 1), 0.0)
     if error < 0.0:
         error = (given * given if given >= 0.0 else TYPICAL_ERROR * TYPICAL_ERROR) / sensors
-    steps, searching, again = 0, depth > POLISH, depth >= RESTART and sources > explained
+    # On a uniform line no other directions span nearly the same space, so the first starts may do.
+    unique = priors.uniform_line and sensors == size and sources <= max(explained, sensors // 2)
+    steps, taken, cautious, gross = 0, 0, error, False
+    now = min(depth, EXTEND) if unique and explained > 0 else depth
     for turn in range(_MOST_TURNS):
         assumed = error
         seen, exact = discounted(block, sampling, assumed, sources, matrix, scratch)
-        if searching:
-            enough, doubtful = _expected_costs(sampling, assumed, sensors, sources, exact)
-            taken = 0
+        expected = _expected_excess(sampling, assumed, sensors, sources)
+        if now > POLISH:
+            limits = exact + worthless, exact + expected
             steps += search(
-                seen, True, space, priors, sensors, depth, enough, doubtful, known, optima, scratch
+                seen,
+                True,
+                space,
+                priors,
+                sensors,
+                now,
+                limits[0],
+                limits[1],
+                known,
+                optima,
+                scratch,
             )
-        else:
+        elif not gross:
             model = PlaneWaves(seen, True, rows[:0])
             costs, taken = refine(model, region, optima, math.inf, HOPE, RIVAL_NATS, scratch)
             steps += taken
@@ -171,22 +190,29 @@ def weigh(
         square = given * given if given >= 0.0 else posterior.square
         error = widening * scale * square
         sort_falling(clarity)
+        excess = lane(total, 0) - exact
         ratio = (sampling[0] + error) / (sampling[0] + assumed) if explained > 0 else 1.0
         settled = 1.0 / _SAME_WEIGHTS < ratio < _SAME_WEIGHTS
-        # Runners-up are finished once, unless low sidelobes leave none that could come near.
-        if settled and (not searching or priors.uniform_line or depth == EXTEND):
-            break
-        # A source that was in doubt may have a better place, now that the weights have changed.
-        faintest = clarity[sources - 1] * min(1.0 / ratio, 1.0)
-        searching = (
-            again and turn == 0 and not settled and faintest < 2.0 * priors.needed[1, sources]
-        )
-        known = 0
 
+        # No source has a better place if each explains far more than is left over. Otherwise the
+        # search goes on, or is made again if smaller errors could let a fainter source show.
+        floor = 4.0 * max(excess, 0.0) + 2.0 * priors.needed[1, sources]
+        certain = excess < expected and clarity[sources - 1] > floor
+        fainter = depth >= RESTART and sources > explained and ratio < 1.0 / _SAME_WEIGHTS
+        if not certain and turn < 2 and now > POLISH and (now < depth or fainter):
+            now, known, error = depth, sources, min(error, cautious)
+        elif (excess > worthless and turn == 0) or (
+            settled and (now <= EXTEND or priors.uniform_line)
+        ):
+            break
+        else:  # one eigenvector's weight changes the size of a gross misfit, but not its place
+            now, gross = POLISH, posterior.excessive > _SURE and explained == 1 and depth > POLISH
+
+    faintest = clarity[sources - 1]
     occam, echoes, needed = _occam(
         priors, seen, span, lane(noise, 0), sensors, explained, region.angles, clarity, rows[3]
     )
-    evidence = lane(total, 0) - exact + occam + posterior.cost
+    evidence = excess + occam + posterior.cost
     # Echoes that leave the data so little to contradict would fit a miswired array as well.
     unchecked = echoes and explained > 0 and freedom * explained < FEWEST_CHECKS
     misfit, last_misfit, closest = 0.0, False, math.inf
@@ -210,10 +236,12 @@ def weigh(
         square,
         arbitrary + (1.0 - arbitrary) * posterior.excessive,
         freedom,
+        excess,
         misfit,
         last_misfit,
         echoes,
         unchecked,
+        faintest < needed,
         needed,
         faulty,
         -steps if taken == MOST_STEPS else steps,
@@ -221,22 +249,16 @@ def weigh(
 
 
 @kernel
-def _expected_costs(
-    sampling: Floats, error: float, sensors: int, sources: int, exact: float
-) -> tuple[float, float]:
-    """A cost that ends the search, and one past which the fit is in doubt.
+def _expected_excess(sampling: Floats, error: float, sensors: int, sources: int) -> float:
+    """The most that a right fit costs beyond an exact one.
 
-    A right fit costs about a nat more than the `exact` one for each degree of freedom, or four
-    times that on an array with twice the typical error. On a uniform line no other directions span
-    nearly the same space, so a fit that close to every eigenvector is the only one.
+    That is a nat for each degree of freedom, at twice the noise and twice the typical error.
     """
-    expected, least = 0.0, math.inf
+    expected = 0.0 if len(sampling) > 0 else math.inf
     for k in range(len(sampling)):
         worst = 2.0 * sampling[k] + max(error, 4.0 * TYPICAL_ERROR * TYPICAL_ERROR / sensors)
         expected += (sensors - sources + 1) * worst / (sampling[k] + error)
-        least = min(least, 1.0 / (sampling[k] + error))
-    enough = exact + min(expected, 0.1 * least) if sources == len(sampling) else -math.inf
-    return enough, exact + expected if len(sampling) > 0 else math.inf
+    return expected
 
 
 @kernel
