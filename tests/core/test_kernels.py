@@ -21,7 +21,7 @@ from crossbearing.likelihoods.known_gain import KnownGain
 from crossbearing.likelihoods.plane_waves import PlaneWaves, beamform
 from crossbearing.likelihoods.polynomial import Polynomial, square_root
 from crossbearing.likelihoods.protocol import score, slope
-from crossbearing.likelihoods.subspace import observe
+from crossbearing.likelihoods.subspace import observe_white
 from crossbearing.search.cross_entropy import order_statistic
 
 seeds = st.integers(0, 2**32)
@@ -131,8 +131,8 @@ def plane_waves(
     candidates, scratch = as_lanes(points, scratch)
     gradient, scratch = real_lanes(scratch, gradients.shape[1])
     curvature, scratch = real_lanes(scratch, curvatures.shape[1:3])
-    beam, scratch = reals(scratch, 0)
-    model = PlaneWaves(observe(manifold, covariance, weights, 9.0), stochastic, beam)
+    beam, scratch = reals(scratch, (2, 0))
+    model = PlaneWaves(observe_white(manifold, covariance, weights, 9.0, scratch), stochastic, beam)
     for way in range(2):
         if way == 0:
             cost = slope(model, region, candidates, gradient, curvature, scratch)
@@ -219,14 +219,17 @@ def test_roots_are_numpys(degree, seed):
 def test_sample_covariance(sensors, snapshots, dtype, seed):
     data = 100 * noise(np.random.default_rng(seed), 2, sensors, snapshots)
     data = (data.real if dtype is np.int16 else data).astype(dtype)
-    covariance, scale = of_snapshots(data)
+    covariance, scale, mean = of_snapshots(data)
     exact = data.astype(complex) @ data.astype(complex).conj().mT / snapshots
     np.testing.assert_allclose(covariance * scale[:, None, None], exact, atol=1e-8)
+    np.testing.assert_allclose(
+        mean * np.sqrt(scale)[:, None], data.astype(complex).mean(-1), atol=1e-8
+    )
 
 
 @PerBlock
 def beams(_, scratch, manifold, grid, shared, covariance, weights, out):
-    beamform(observe(manifold, covariance, weights, 1.0), grid, shared, out, scratch)
+    beamform(observe_white(manifold, covariance, weights, 1.0, scratch), grid, shared, out, scratch)
 
 
 @pytest.mark.parametrize(
@@ -237,8 +240,9 @@ def test_the_beamformer_equals_its_quadratic_form(array, regular):
     data, weights = noise(rng, array.sensors, 5), rng.uniform(0.5, 2, array.sensors)
     covariance, weights[0] = data @ data.conj().T, 0
     manifold, grid, shared = laid_out.manifold, laid_out.grid, laid_out.baselines
-    found = np.empty(grid.towards.shape[1])
+    found = np.empty((2, grid.towards.shape[1]))
     beams(1, manifold, grid, shared, covariance, weights, found)
     steering = weights[:, None] * np.exp(2j * np.pi * manifold.positions @ grid.towards)
     assert (len(shared.ends) > 0) == regular
-    np.testing.assert_allclose(found, np.sum(steering.conj() * (covariance @ steering), 0).real)
+    np.testing.assert_allclose(found[1], np.sum(weights**2))
+    np.testing.assert_allclose(found[0], np.sum(steering.conj() * (covariance @ steering), 0).real)

@@ -182,38 +182,45 @@ def examine_residuals(
         for m in range(size):
             residuals[k, m] = vectors[k, m]
         for i in range(sources):
-            overlap = splat(0j)
+            inside = splat(0j)
             for m in range(size):
-                overlap += conj(basis[i, m]) * vectors[k, m]
+                inside += conj(basis[i, m]) * vectors[k, m]
             for m in range(size):
-                residuals[k, m] -= lane(overlap * basis[i, m], 0)
+                residuals[k, m] -= lane(inside * basis[i, m], 0)
         misfits[k] = 0.0
-    worst, most, faulty, total, weight, phases, both = 0, 0.0, False, 0.0, 0.0, 0.0, 1e-300
-    for k in range(explained):
-        weight += 1.0 / (sampling[k] + error)
+    worst, most, faulty, total, phases, both = 0, 0.0, False, 0.0, 0.0, 1e-300
+    chance = math.log(size / false_alarm)
     for m in range(size):
-        outside, own, against_noise, heard, gain = 1.0, 0.0, 0.0, 0.0, 0j
+        outside, heard, expected, clarity, overlap = 1.0, 0.0, 1e-300, 0.0, 0j
         for i in range(sources):
             outside -= lane(abs2(basis[i, m]), 0)
         for k in range(explained):
-            heard += squared(vectors[k, m])
-            energy, inverse = squared(residuals[k, m]), 1.0 / (sampling[k] + error)
-            misfits[k] += energy
-            own, against_noise = own + energy * inverse, against_noise + energy / sampling[k]
-            gain += residuals[k, m] * vectors[k, m].conjugate() * inverse
-        total, outside = total + own, max(outside, 1e-9)
-        phases, both = phases + gain.imag * gain.imag, both + squared(gain)
-        if own > most * outside:
-            worst, most = m, own / outside
-            faulty = most * block.sensors > _FAULTY * _FAULTY * weight * outside
+            left, inverse = residuals[k, m], 1.0 / (sampling[k] + error)
+            fitted = vectors[k, m] - left
+            misfits[k] += squared(left)
+            total, heard = total + squared(left) * inverse, heard + squared(vectors[k, m])
+            expected, clarity = (
+                expected + squared(fitted) * inverse,
+                clarity + squared(fitted) / sampling[k],
+            )
+            overlap += left * fitted.conjugate() * inverse
+        phases, both = phases + overlap.imag * overlap.imag, both + squared(overlap)
+        outside = max(outside, 1e-9)
+        removed = squared(overlap) / (expected * outside)  # by an error in this sensor's gain
+        if removed > most:
+            worst, most, relative = m, removed, removed / (expected * outside)
+            faulty = relative > _FAULTY * _FAULTY and relative * clarity * outside > 2.0 * chance
             deaf = heard * block.sensors < LARGEST_ERROR * explained
             faulty &= deaf or (freedom - 1.0) * explained >= FEWEST_CHECKS
-            faulty &= against_noise / outside > 2.0 * (explained - math.log(false_alarm / size))
-    # The sensor's share of the residual has a beta distribution, whose tail is about this.
-    others = (freedom - 1.0) * explained
-    surprise = -others * math.log(max(1.0 - most / max(total, 1e-300), 1e-300))
-    surprise -= (explained - 1) * math.log(max(math.e * freedom, 1.0))
-    faulty &= others > 0.0 and surprise > -math.log(false_alarm / size)
+    # A sound sensor's share of the residual has a beta distribution, with this tail.
+    others = min((freedom - 1.0) * explained, block.sensors - sources - 1.0)
+    faulty &= -others * math.log(max(1.0 - most / max(total, 1e-300), 1e-300)) > chance
+    ordinary = 0.0  # the most that the others leave, if the fault is this sensor's alone
+    for k in range(explained):
+        ordinary += (2.0 * sampling[k] + LARGEST_ERROR * LARGEST_ERROR / size) / (
+            sampling[k] + error
+        )
+    faulty &= total - most < freedom * ordinary
     # The directions have absorbed one phase for each angle, and the amplitudes one for each source.
     gains = block.sensors - sources
     turns = max(2.0 * freedom - gains, 0.0)

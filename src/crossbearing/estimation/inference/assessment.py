@@ -135,7 +135,7 @@ def assess(
             source.status = max(source.status, status.POOR_FIT)
         if not counted and block.rank == 0 and gain < priors.needed[0, count]:
             source.status = status.NOISE
-        if verdict == status.TOO_MANY and found.explained == block.rank:
+        if verdict == status.TOO_MANY and (found.explained == block.rank or not counted):
             source.status = status.TOO_MANY
         summary.status = max(summary.status, source.status)
 
@@ -156,6 +156,9 @@ def _verdict(block: Block, priors: Priors, found: Hypothesis, counted: bool, noi
             or found.cost > -RIVAL_NATS
         )
         crowded |= block.known_noise == 0.0 and values[rank - 1] < _CLEAR_GAP * block.noise
+        # Off a uniform line, so many sources can span almost any subspace in several ways.
+        if not priors.uniform_line and found.cost > -RIVAL_NATS:
+            return status.TOO_MANY
     if block.known_noise > 0.0:
         further = block.seen.sensors - sensors
         samples = block.seen.snapshots * (sensors - found.sources)
@@ -204,10 +207,13 @@ def _list_rivals(
             for j in range(count):
                 gap = lane(squared_distance(region, vector(optima[k]), vector(lanes[j])), 0)
                 gaps[0, k], gaps[1, j] = min(gaps[0, k], gap), min(gaps[1, j], gap)
-        farthest = 0
+        farthest = astray = 0
         for j in range(count):
             farthest = j if gaps[1, j] > gaps[1, farthest] else farthest
+            astray += gaps[1, j] > region.beam * region.beam
         for k in range(count):
+            if 2 * astray >= count > 2:  # so unlike a fit is one of more than the search has kept
+                sources[k].status = max(sources[k].status, status.AMBIGUOUS)
             variance = max(variances[k * angles], variances[(k + 1) * angles - 1])
             if gaps[0, k] > max(_SIGNIFICANT**2 * variance, region.beam * region.beam):
                 sources[k].status = max(sources[k].status, status.AMBIGUOUS)

@@ -19,7 +19,7 @@ from crossbearing.estimation.angles import arrange, clear
 from crossbearing.estimation.fit import BLOCK, SOURCE, Fit, Records, trimmed
 from crossbearing.estimation.inference.array_errors import NO_SENSOR, Block
 from crossbearing.estimation.inference.assessment import assess
-from crossbearing.estimation.inference.counting import choose_count, no_source
+from crossbearing.estimation.inference.counting import choose_count, cost_of, no_source
 from crossbearing.estimation.inference.evidence import (
     POLISH,
     THOROUGH,
@@ -50,7 +50,8 @@ ROBUST, STOCHASTIC, DETERMINISTIC, GIVEN = range(4)
 
 _QUIET = 0.1  # of the typical noise power: less than a live sensor delivers
 _UNEQUAL_NATS = math.log(1e4)  # the evidence at which the sensors' noise powers are reported
-_OFFSET_NATS = math.log(1000)  # the odds that a constant below the noise is the receiver's own
+_OFFSET_NATS = math.log(1e5)  # the odds that a very weak constant is the receiver's own
+_USUAL_OFFSET = 0.03  # of the noise power
 _NO_POINTS, _NO_PROGRESS, _NO_VARIANCES = (
     np.empty((0, 0, 3)),
     np.empty(0, np.int64),
@@ -257,7 +258,7 @@ def _infer(
                 source.azimuth_std_deg = source.elevation_std_deg = math.nan
         totals[row, 0], totals[row, 1], totals[row, 2] = count, unequal, ambiguous
 
-        cost = found.cost + UNEXPLAINED_COST * (found.explained < block.rank)
+        cost = cost_of(found) + UNEXPLAINED_COST * (found.explained < block.rank)
         cost = min(cost, UNEXPLAINED_COST) if block.rank > 0 else cost
         if attempt == 0 and _has_constant(block, mean, snapshots, priors.false_alarm, scratch):
             as_signal = cost
@@ -405,8 +406,8 @@ def _has_constant(
 
 @kernel
 def _offset_odds(mean: Complexes, noise: float) -> float:
-    """In nats. The odds of an offset fall as the constant rises above the noise."""
+    """In nats. The odds of an offset fall as the constant rises above the usual one."""
     power = 0.0
     for m in range(len(mean)):
         power += squared(mean[m]) / len(mean)
-    return _OFFSET_NATS - math.log(1.0 + power / noise)
+    return _OFFSET_NATS - math.log(1.0 + power / (_USUAL_OFFSET * noise))

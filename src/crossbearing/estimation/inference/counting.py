@@ -34,9 +34,9 @@ def no_source() -> Hypothesis:
 
 
 @inline
-def _cost_of(found: Hypothesis) -> float:
-    """A source that needs an excessive error is no more welcome than an unexplained signal."""
-    return found.cost + UNEXPLAINED_COST * found.excessive * found.sources
+def cost_of(found: Hypothesis) -> float:
+    """A source that probably needs an excessive error is no more welcome than an unexplained signal."""
+    return found.cost + UNEXPLAINED_COST * max(2.0 * found.excessive - 1.0, 0.0) * found.sources
 
 
 @kernel
@@ -57,7 +57,7 @@ def choose_count(
         found, margin = _count_upwards(
             block, space, priors, explained, least - extra, trial[:most], scratch
         )
-        total = _cost_of(found) + extra
+        total = cost_of(found) + extra
         if total < least or found.faulty != NO_SENSOR:
             best, least, lead = found, total, margin
             copy_lanes(trial[: found.sources], optima)
@@ -118,7 +118,7 @@ def _count_upwards(
         margin = _ECHO_ODDS * (
             found.echoes and best.excessive <= _IN_DOUBT and sources > best.sources
         )
-        better = _cost_of(found) + margin < _cost_of(best) or best.sources < explained
+        better = cost_of(found) + margin < cost_of(best) or best.sources < explained
         if better or found.faulty != NO_SENSOR:
             best = found
             copy_lanes(trial[:sources], optima)
@@ -128,7 +128,7 @@ def _count_upwards(
         # Sources that are still hidden explain at least their share of what is left, and must
         # leave enough freedom for the closer fit to be evidence.
         open_ended = few or best.excessive > _IN_DOUBT
-        hidden = max(block.sensors // 2 - best.sources, 2) if open_ended else _FAINT_ECHOES
+        hidden = max(block.sensors // 2 + 1 - best.sources, 2) if open_ended else _FAINT_ECHOES
         hidden -= sources - best.sources - 1
         before = last.misfit if last.sources > 0 else float(block.sensors)
         hopeful = (explained > 0 or few) and (before - found.misfit) * hidden > before
@@ -152,7 +152,7 @@ def _count_upwards(
                     min(gain, share * found.excess) if (freedom - each) * closer > floor else gain
                 )
                 error, worthless = found.error, found.excess - gain
-            depth = RELOCATE if better and explained == 0 else EXTEND
+            depth = RELOCATE if explained == 0 and (better or best.sources == 0) else EXTEND
             sources, known, last = sources + 1, sources, found
             continue
 
