@@ -1,5 +1,6 @@
 """What a recording means does not depend on its container, and no option is dropped."""
 
+import csv
 import re
 from pathlib import Path
 
@@ -116,7 +117,10 @@ def test_each_result_names_its_variable(command, estimate):
     assert [record["variable"] for record in estimate(line).records] == ["=run2", "=run10"]
     assert "a.npz, =run10:" in command(f"estimate {line}").out
     chosen = command(f"estimate {line} --format csv --variable /=run10 --variable =run2")
-    assert [row.split(",")[-1] for row in chosen.out.split()] == ["variable", "/=run10", "/=run2"]
+    assert [row["variable"] for row in csv.DictReader(chosen.out.splitlines())] == [
+        "/=run10",
+        "/=run2",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,8 @@ def test_error_bars_hold_after_a_band_is_selected(estimate):
     signal = plane_waves(half_wave_line(4), 20, 400 * 1024, noise=1)
     Path("a.cf32").write_bytes(encode(signal, "cf32"))
     found = estimate(
-        "a.cf32 --array ula:4 --sample-rate 1024 --block 1s --bandwidth 100 --sources 1"
+        "a.cf32 --array ula:4 --sample-rate 1024 --block 1s --bandwidth 100 --sources 1 "
+        "--array-error 0"
     )
     errors = (np.array(found.each("azimuth_deg")) - 20) / found.each("azimuth_std_deg")
     assert len(errors) == 400 and 0.9 < errors.std() < 1.12

@@ -190,7 +190,9 @@ def test_a_long_track_is_thinned_evenly():
     common = {"file": "a", "method": "sml", "status": "ok", "time_s": None, "count": 1}
     for blocks in np.arange(50_000).reshape(-1, 625).tolist():
         of_block = {name: [value] * 625 for name, value in common.items()} | {"block": blocks}
-        track.add(Results(of_block, {"azimuth_deg": [1.0] * 625}, False))
+        track.add(
+            Results(of_block, {"azimuth_deg": [1.0] * 625, "source_status": ["ok"] * 625}, False)
+        )
     assert track.plot().axes[0].lines[0].get_xdata().tolist() == list(range(0, 50_000, 4))
 
 

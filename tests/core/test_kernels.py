@@ -12,6 +12,7 @@ from crossbearing.arrays.chart import chart
 from crossbearing.arrays.geometry import unit_vector
 from crossbearing.classical.roots import find_roots
 from crossbearing.compiled import elementary, random
+from crossbearing.compiled.eigen import leading_eigenpairs
 from crossbearing.compiled.intrinsics import load, store
 from crossbearing.compiled.jit import PerBlock, kernel
 from crossbearing.compiled.scratch import complexes, integers, real_lanes, reals
@@ -246,3 +247,21 @@ def test_the_beamformer_equals_its_quadratic_form(array, regular):
     assert (len(shared.ends) > 0) == regular
     np.testing.assert_allclose(found[1], np.sum(weights**2))
     np.testing.assert_allclose(found[0], np.sum(steering.conj() * (covariance @ steering), 0).real)
+
+
+@PerBlock
+def eigenpairs(_, scratch, matrix, values, vectors):
+    leading_eigenpairs(matrix, values, vectors, scratch)
+
+
+@given(st.integers(2, 40), st.integers(0, 50), st.booleans(), seeds)
+def test_eigenpairs_are_numpys_even_if_they_repeat(size, rank, repeated, seed):
+    factor = noise(np.random.default_rng(seed), size, rank)
+    factor = np.linalg.qr(factor)[0] if repeated else factor
+    matrix = factor @ factor.conj().T + 1e-9 * np.eye(size)
+    values, vectors = np.empty(size), np.empty((size, size), complex)
+    eigenpairs(1, matrix, values, vectors)
+    tolerance = 1e-13 * np.trace(matrix).real
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix)[::-1], atol=tolerance)
+    np.testing.assert_allclose(matrix @ vectors.T, vectors.T * values, atol=tolerance)
+    np.testing.assert_allclose(vectors @ vectors.conj().T, np.eye(size), atol=1e-12)

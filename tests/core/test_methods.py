@@ -69,7 +69,9 @@ def test_a_covariance_gives_what_its_snapshots_give(method):
         atol=1e-6,
     )
     unknown = cb.estimate_covariance(covariance, ARRAY, 2, method=method)
-    np.testing.assert_allclose(unknown.azimuth_deg, plain.azimuth_deg, atol=1e-3)
+    # Only the default weighs noise against the array's errors, for which it must guess the length.
+    allowed = 0.1 * plain.azimuth_std_deg.min() if method == "robust" else 1e-3
+    np.testing.assert_allclose(unknown.azimuth_deg, plain.azimuth_deg, atol=allowed)
     assert np.isnan(unknown.azimuth_std_deg).all()
 
 
@@ -81,7 +83,9 @@ def test_any_spacing_and_either_direction(method, spacing):
     assert cb.estimate(data, array, 1, method=method).azimuth_deg[0] == pytest.approx(17, abs=0.3)
 
 
-@pytest.mark.parametrize("method", ["sml", "ce-ml", "ce-ppml", "iqml", "root-music", "esprit"])
+@pytest.mark.parametrize(
+    "method", ["robust", "sml", "ce-ml", "ce-ppml", "iqml", "root-music", "esprit"]
+)
 def test_one_source_fewer_than_sensors(method):
     array, azimuth = cb.ula(4), [-40, 0, 35]
     data = cb.simulate(array, azimuth, snr_db=40, snapshots=8, constellation="bpsk").data
@@ -196,8 +200,8 @@ def test_the_result_is_frozen_and_pickles():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "MUSIC!"}, "one of sml"),
-        ({"method": "iqml", "array": cb.uca(8, 1)}, 'use the default method "sml"'),
+        ({"method": "MUSIC!"}, "one of robust, sml"),
+        ({"method": "iqml", "array": cb.uca(8, 1)}, "use the default method"),
         ({"method": "ce-ppml", "array": cb.Array(np.arange(8) ** 1.2)}, "evenly spaced"),
         ({"method": "esprit", "azimuth_deg": (0, 40)}, "sector"),
         ({"method": "music", "subarray": 2}, "subarray"),

@@ -66,7 +66,7 @@ def test_an_impossible_count_gives_the_allowed_one(sensors, sources):
 
 
 @pytest.mark.parametrize(
-    "method", ["sml", "dml", "ce-ppml", "iqml", "music", "root-music", "esprit", "capon"]
+    "method", ["robust", "sml", "dml", "ce-ppml", "iqml", "music", "root-music", "esprit", "capon"]
 )
 def test_rank_deficient_data(method):
     line = cb.ula(4)

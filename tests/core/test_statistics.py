@@ -80,7 +80,7 @@ def test_what_an_array_cannot_measure_has_an_infinite_bound():
 def test_intervals_cover_and_counts_are_right(name):
     array, azimuth, scene, options = SCENES[name]
     made = cb.simulate(array, azimuth, trials=2000, random_phase=True, **scene)
-    fit = cb.estimate(made.data, array, len(azimuth), **options)
+    fit = cb.estimate(made.data, array, len(azimuth), array_error=0, **options)
     assert 0.93 < np.mean(abs(fit.azimuth_deg - azimuth) < 1.96 * fit.azimuth_std_deg) < 0.97
     if name == "panel":
         errors = abs(fit.elevation_deg - made.elevation_deg)
@@ -90,7 +90,13 @@ def test_intervals_cover_and_counts_are_right(name):
     np.testing.assert_allclose(
         fit.power.mean(axis=0), np.diag(made.source_covariance[0]).real, rtol=0.05
     )
-    assert np.mean(cb.estimate(made.data[:300], array, **options).count == len(azimuth)) > 0.97
+    counted = cb.estimate(made.data[:300], array, **options)
+    right = counted.count == len(azimuth)
+    assert np.mean(right) > 0.97
+    found, errors = (
+        x[right, : len(azimuth)] for x in (counted.azimuth_deg, counted.azimuth_std_deg)
+    )
+    assert np.mean(abs(found - azimuth) < 1.96 * errors) > 0.93
 
 
 @pytest.mark.parametrize("snapshots", [1, 4, 100])
@@ -153,12 +159,13 @@ def test_equal_sources_that_fill_the_array_are_not_taken_for_noise(azimuths):
     assert np.mean((fit.count == len(azimuths)) & (fit.status == "ok")) > 0.95
 
 
-def test_a_count_that_runs_out_of_sensors_is_a_poor_fit():
+def test_wandering_phases_give_no_false_source_that_is_ok():
     """Channels whose phases wander are no sum of plane waves."""
     rng = np.random.default_rng(0)
     data = cb.simulate(cb.ula(4), [12], snr_db=40, snapshots=128, trials=40).data
     wander = rng.normal(0, 0.6, (40, 4, 1)) * np.linspace(-1, 1, 128)
     fit = cb.estimate(data * np.exp(1j * wander), cb.ula(4))
-    assert np.sum(fit.count == 3) > 10
-    assert np.mean(fit.status[fit.count == 3] == "ok") < 0.3  # some do fit, by chance
-    assert np.nanmax(fit.power[fit.status == "unresolved"]) < 1.5
+    false = (abs(fit.azimuth_deg - 12) > 6) & (fit.source_status == "ok")
+    assert np.mean(fit.status == "ok") < 0.2  # some do fit, by chance
+    assert np.mean(false.any(axis=1)) < 0.2
+    assert np.nanmax(fit.power) < 1.5

@@ -42,7 +42,7 @@ def test_bpsk_of_known_gain_meets_bound_21(snapshots, snr_db, trials):
     made = cb.simulate(
         LINE, azimuth, snr_db=snr_db, snapshots=snapshots, trials=trials, constellation="bpsk"
     )
-    fit = cb.estimate(made.data, LINE, 1, constellation="bpsk", gain=1)
+    fit = cb.estimate(made.data, LINE, 1, constellation="bpsk", gain=1, array_error=0)
     error = rms(np.sin(np.radians(fit.azimuth_deg)) + 0.3)
     assert error == pytest.approx(np.sqrt(crb_real(snr_db, 10, snapshots)), rel=0.1)
     assert rms((fit.azimuth_deg - azimuth) / fit.azimuth_std_deg) == pytest.approx(1, abs=0.1)
@@ -105,7 +105,7 @@ def test_the_answer_and_its_errors_are_those_of_the_literal_likelihood():
     """At an SNR where many symbols are in doubt."""
     scene = {"snr_db": -1, "constellation": "qpsk", "carrier_offset": 0.002, "snapshots": 150}
     data = cb.simulate(CLOUD, 40, 20, **scene).data
-    fit = cb.estimate(data, CLOUD, 1, constellation="qpsk", carrier_offset=True)
+    fit = cb.estimate(data, CLOUD, 1, constellation="qpsk", carrier_offset=True, array_error=0)
 
     def cost(x):
         gain, offset = x[2:3] + 1j * x[3:4], x[4:5] / 1000
@@ -230,8 +230,12 @@ def test_errors_of_the_array_add_no_source_and_widen_the_errors(snr_db, snapshot
     )
     fit = cb.estimate(made.data * gains, LINE, constellation="qpsk")
     assert np.all(fit.count == 1)
-    plain = cb.estimate(made.data * gains, LINE, 1)
-    assert fit.azimuth_std_deg == pytest.approx(plain.azimuth_std_deg, rel=0.1)
+    # The slope of a line through phases with these errors, and those of the noise.
+    phase = np.sqrt(0.05**2 + 0.5 * made.noise_power / snapshots)
+    true_deg = np.degrees(
+        phase / np.sqrt(10) / np.std(np.pi * np.arange(10)) / np.cos(np.radians(10))
+    )
+    assert np.sqrt(np.mean(fit.azimuth_std_deg**2)) == pytest.approx(true_deg, rel=0.2)
 
 
 def test_sources_are_counted_without_noise():
@@ -278,10 +282,14 @@ def test_misuse_is_refused(options, message):
         cb.estimate(cb.simulate(LINE, 10).data, LINE, **options)
 
 
-def test_too_many_counted_sources_are_refused():
-    made = cb.simulate(LINE, [-40, -10, 10, 40], constellation="16qam")
+def test_a_block_with_too_many_sources_for_the_constellation_gets_a_status():
+    scenes = [-40, -10, 10, 40], [25]
+    data = [cb.simulate(LINE, each, constellation="16qam", snr_db=20).data for each in scenes]
+    fit = cb.estimate(data, LINE, constellation="16qam")
+    assert (fit.status.tolist(), fit.count.tolist()) == (["too-many", "ok"], [4, 1])
+    assert np.isnan(fit.symbols[0]).all() and np.isfinite(fit.symbols[1, 0]).all()
     with pytest.raises(cb.InputError, match="at most 3 sources"):
-        cb.estimate(made.data, LINE, constellation="16qam")
+        cb.estimate(data, LINE, 4, constellation="16qam")
 
 
 def test_a_covariance_has_no_symbols():

@@ -63,10 +63,14 @@ def test_no_pair_of_directions_fits_onsets_better(seed):
     assert log_misfits(evidence.model, points).min(1).sum() <= exhaustive + 0.05
 
 
+def angles_of(found):
+    return np.column_stack([found.sources["azimuth_deg"], found.sources["elevation_deg"]])
+
+
 def test_onset_fit_is_level_in_both_angles():
     samples = record(voice, [-40, 100], RING, [30, 60], noise=0.3)
     evidence = find_onsets(survey(samples), FREE, FREE.chart.manifold)
-    angles = find(evidence, FREE.chart, 2, BRISK, 0).table[:, :2].ravel()
+    angles = angles_of(find(evidence, FREE.chart, 2, BRISK, 0)).ravel()
 
     def cost(x):
         towards = np.array([direction(*x[:2]), direction(*x[2:])])
@@ -84,7 +88,7 @@ def test_steady_fit_is_the_optimum_of_the_formula():
     assert_allclose(gains_towards(model, found.points[:1]), -alone, rtol=1e-6)
     assert_allclose(found.gains[1], alone - best, rtol=0.01)
     for nudge in 0.5 * np.vstack([np.eye(2), -np.eye(2)]):
-        moved = np.array([direction(a) for a in found.table[:, 0] + nudge])
+        moved = np.array([direction(a) for a in found.sources["azimuth_deg"] + nudge])
         assert subband_cost(model, moved) > best
 
 
@@ -93,7 +97,7 @@ def test_steady_curvature_is_that_of_the_formula(monkeypatch):
     chosen = plan(RING, RATE, None, None, None, (3000, 3500), None)
     evidence = find_subbands(survey(samples), chosen, chosen.chart.manifold)
     monkeypatch.setattr(fitting, "sandwich", spy := Mock(wraps=fitting.sandwich))
-    angles = find(evidence, chosen.chart, 2, BRISK, 0).table[:, :2]
+    angles = angles_of(find(evidence, chosen.chart, 2, BRISK, 0))
     curvature, arc = spy.call_args.args[1], 0.01
 
     def cost(move):

@@ -18,7 +18,7 @@ from crossbearing.estimation.problem import Problem
 from crossbearing.estimation.statistics import Statistics
 from crossbearing.estimation.status import INVALID, NO_SOURCE, OK, UNRESOLVED
 from crossbearing.likelihoods.plane_waves import cost
-from crossbearing.likelihoods.subspace import decompose, misfit, new_subspace, observe_white
+from crossbearing.likelihoods.subspace import decompose, new_subspace, observe_white
 from crossbearing.search.attempts import Record
 
 Floats = NDArray[np.float64]
@@ -126,23 +126,17 @@ def unresolved(fit: Fit) -> NDArray[np.bool_]:
     return np.any(fit.sources["status"] == UNRESOLVED, axis=1)
 
 
-def plane_wave_fit(
+def plane_wave_costs(
     problem: Problem, statistics: Statistics, weights: Floats, points: Floats
-) -> tuple[Floats, Floats]:
-    """The exact Gaussian-signal cost of `points`, and their dispersion, for weighted statistics.
-
-    The dispersion is about 1 when all that they leave is white noise.
-    """
-    costs, dispersions = np.empty((2, len(points)))
-    data = statistics.covariance, weights, problem.snapshots
-    _plane_wave_fit(
-        len(points), problem.chart.manifold, *data, np.ascontiguousarray(points), costs, dispersions
-    )
-    return costs, dispersions
+) -> Floats:
+    """The exact Gaussian-signal cost of `points`, for weighted statistics."""
+    costs, data = np.empty(len(points)), (statistics.covariance, weights, problem.snapshots)
+    _plane_wave_costs(len(points), problem.chart.manifold, *data, points, costs)
+    return costs
 
 
 @PerBlock
-def _plane_wave_fit(
+def _plane_wave_costs(
     block: int,
     scratch: Scratch,
     manifold: Manifold,
@@ -151,16 +145,13 @@ def _plane_wave_fit(
     snapshots: float,
     points: Floats,
     costs: Floats,
-    dispersions: Floats,
 ) -> None:
     seen = observe_white(manifold, covariances[block], weights[block], snapshots, scratch)
     sources, scratch = real_lanes(scratch, points[block].shape)
     span, scratch = new_subspace(scratch, len(sources), len(seen.weights))
     put(points[block], sources)
     decompose(seen, sources, span, scratch)
-    spare = seen.sensors - len(sources)
     costs[block] = lane(cost(seen, True, span.values)[0], 0)
-    dispersions[block] = lane(misfit(seen, span), 0) * snapshots / max(spare * spare - 1.0, 1.0)
 
 
 def set_noise(fit: Fit, noise: Floats, weights: Floats) -> None:

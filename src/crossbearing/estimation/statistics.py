@@ -11,7 +11,6 @@ from crossbearing.compiled.jit import Output, PerBlock, kernel
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.linalg import cholesky
 from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes
-from crossbearing.estimation.problem import NOMINAL_SNAPSHOTS
 
 Complexes = NDArray[np.complex128]
 
@@ -168,14 +167,3 @@ def calibrated(statistics: Statistics, gains: Complexes) -> Statistics:
     return Statistics(
         found.covariance, found.scale * statistics.scale, statistics.mean / gains / size
     )
-
-
-def effective_snapshots(statistics: Statistics, sources: int) -> NDArray[np.float64]:
-    """For covariances of unknown length: the snapshots that would scatter their noise so much.
-
-    The squared relative deviations of m eigenvalues of white noise sum to (m² - 1) / N (John).
-    """
-    values = np.linalg.eigvalsh(statistics.covariance)[:, :-sources].clip(_SLACK**3)
-    scatter = np.sum((values / values.mean(axis=1, keepdims=True) - 1) ** 2, axis=1)
-    freedom = values.shape[1] ** 2 - 1 + 1 / NOMINAL_SNAPSHOTS  # one eigenvalue says nothing
-    return np.maximum(freedom / (scatter + NOMINAL_SNAPSHOTS**-2), sources + 1)

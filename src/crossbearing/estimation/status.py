@@ -3,8 +3,8 @@
 MEANING = {
     "ok": "the sources stand clear of the noise and of one another",
     "ambiguous": "another direction, which is listed, fits nearly as well",
-    "poor-fit": "part of the signal is no plane wave on this array; check the order of the "
-    "channels, the positions and their unit, the frequency, the calibration, and any count, "
+    "poor-fit": "part of the signal is no plane wave on this array; check the channel order, "
+    "the positions and their unit, the frequency, the calibration, and any count, "
     "noise or signal model that was given",
     "weak": "at least one source is no clearer than noise or the array's errors could make it",
     "unresolved": "two sources are closer than their errors, or share one peak",

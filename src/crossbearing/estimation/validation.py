@@ -60,10 +60,13 @@ def _rectangular(values: ArrayLike, name: str) -> NDArray[Any]:
 
 
 def refuse_real(data: NDArray[Any]) -> None:
-    """Real samples fit a direction and its opposite alike. Only at broadside are those the same."""
+    """Real samples, of any type, fit a direction and its opposite alike.
+
+    The two have one response only where that is ±1 at every sensor, as at broadside.
+    """
     if not isinstance(data, np.ndarray) or data.item(-1).imag or data.imag.any():
         return
-    if (data.real.max(axis=-2) > data.real.min(axis=-2)).any():
+    if (abs(data.real).max(axis=-2) > abs(data.real).min(axis=-2)).any():
         raise InputError(
             "data are real, so a direction cannot be told from its opposite; pass complex (IQ) "
             "samples, as scipy.signal.hilbert makes, or for sound use estimate_wideband"

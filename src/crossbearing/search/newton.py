@@ -75,7 +75,9 @@ def refine(
         promised, length, trusted = _newton_step(region, gradient, new_curvature, radius, step)
 
         leader = lane_min(cost)
-        winning = (cost == leader) & (cost < to_beat - SAME_COST) | (splat(hope) == math.inf)
+        winning = (cost <= leader + _FINISHED) & (cost < to_beat - SAME_COST) | (
+            splat(hope) == math.inf
+        )
         active &= promised > where(winning, _FINISHED, SAME_COST / 4)
         reach = maximum(hope * promised, minimum(_FLAT_HOPE * promised, _FLAT_HOPE))
         reach = where(trusted, minimum((1.0 + 16.0 * length) * promised, reach), reach)

@@ -198,7 +198,8 @@ def examine_residuals(
             left, inverse = residuals[k, m], 1.0 / (sampling[k] + error)
             fitted = vectors[k, m] - left
             misfits[k] += squared(left)
-            total, heard = total + squared(left) * inverse, heard + squared(vectors[k, m])
+            total += squared(left) * inverse
+            heard += squared(vectors[k, m]) - LARGEST_ERROR * squared(fitted)
             expected, clarity = (
                 expected + squared(fitted) * inverse,
                 clarity + squared(fitted) / sampling[k],
@@ -210,17 +211,11 @@ def examine_residuals(
         if removed > most:
             worst, most, relative = m, removed, removed / (expected * outside)
             faulty = relative > _FAULTY * _FAULTY and relative * clarity * outside > 2.0 * chance
-            deaf = heard * block.sensors < LARGEST_ERROR * explained
+            deaf = heard < 0.0
             faulty &= deaf or (freedom - 1.0) * explained >= FEWEST_CHECKS
     # A sound sensor's share of the residual has a beta distribution, with this tail.
     others = min((freedom - 1.0) * explained, block.sensors - sources - 1.0)
     faulty &= -others * math.log(max(1.0 - most / max(total, 1e-300), 1e-300)) > chance
-    ordinary = 0.0  # the most that the others leave, if the fault is this sensor's alone
-    for k in range(explained):
-        ordinary += (2.0 * sampling[k] + LARGEST_ERROR * LARGEST_ERROR / size) / (
-            sampling[k] + error
-        )
-    faulty &= total - most < freedom * ordinary
     # The directions have absorbed one phase for each angle, and the amplitudes one for each source.
     gains = block.sensors - sources
     turns = max(2.0 * freedom - gains, 0.0)

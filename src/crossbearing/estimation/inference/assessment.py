@@ -113,6 +113,13 @@ def assess(
             for p in range(k * angles, (k + 1) * angles):
                 variances[p] = min(variances[p], 0.25 * region.beam * region.beam)
             sources[k].status = status.POOR_FIT if poor else status.UNRESOLVED
+    # Past half the sensors, only a uniform line is sure to have no other fit with the same span. So
+    # doubt about one source may be the sign of other fits than the search has kept.
+    doubted = False
+    for k in range(count if 2 * count > block.sensors and not priors.uniform_line else 0):
+        doubted |= sources[k].status != status.OK
+    for k in range(count if doubted and count > 2 else 0):
+        sources[k].status = max(sources[k].status, status.AMBIGUOUS)
     write_errors(symmetry, region, reported, variances, sources)
 
     decompose(block.seen, reported, span, scratch)
@@ -207,13 +214,10 @@ def _list_rivals(
             for j in range(count):
                 gap = lane(squared_distance(region, vector(optima[k]), vector(lanes[j])), 0)
                 gaps[0, k], gaps[1, j] = min(gaps[0, k], gap), min(gaps[1, j], gap)
-        farthest = astray = 0
+        farthest = 0
         for j in range(count):
             farthest = j if gaps[1, j] > gaps[1, farthest] else farthest
-            astray += gaps[1, j] > region.beam * region.beam
         for k in range(count):
-            if 2 * astray >= count > 2:  # so unlike a fit is one of more than the search has kept
-                sources[k].status = max(sources[k].status, status.AMBIGUOUS)
             variance = max(variances[k * angles], variances[(k + 1) * angles - 1])
             if gaps[0, k] > max(_SIGNIFICANT**2 * variance, region.beam * region.beam):
                 sources[k].status = max(sources[k].status, status.AMBIGUOUS)

@@ -9,37 +9,39 @@ from crossbearing.arrays.aliases import Symmetry
 from crossbearing.arrays.baselines import Baselines
 from crossbearing.arrays.grid import Grid
 from crossbearing.arrays.region import Manifold, Region, get, put
-from crossbearing.compiled.intrinsics import abs2, lane, lane_index, splat, where
+from crossbearing.compiled.intrinsics import lane_index, where
 from crossbearing.compiled.jit import Output, PerBlock, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray
-from crossbearing.compiled.linalg import energy, squared
-from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes, real_lanes, reals
+from crossbearing.compiled.scratch import Scratch, complexes, real_lanes, reals
 from crossbearing.estimation import status
 from crossbearing.estimation.angles import arrange, clear
 from crossbearing.estimation.fit import BLOCK, SOURCE, Fit, Records, trimmed
-from crossbearing.estimation.inference.array_errors import NO_SENSOR, Block
+from crossbearing.estimation.inference.array_errors import NO_SENSOR
 from crossbearing.estimation.inference.assessment import assess
-from crossbearing.estimation.inference.counting import choose_count, cost_of, no_source
+from crossbearing.estimation.inference.counting import choose_count, cost_of, no_source, with_count
 from crossbearing.estimation.inference.evidence import (
     POLISH,
+    SURE,
     THOROUGH,
     UNEXPLAINED_COST,
     Space,
     search,
-    weigh,
 )
-from crossbearing.estimation.inference.noise import Noise, fit_noise
+from crossbearing.estimation.inference.noise import effective_snapshots, fit_noise
+from crossbearing.estimation.inference.offsets import has_constant, offset_odds
 from crossbearing.estimation.inference.priors import Priors
+from crossbearing.estimation.inference.sample import (
+    block_of,
+    count_live,
+    dead_sensor,
+    plain_observation,
+    take_sample,
+)
 from crossbearing.estimation.inference.whitening import (
-    KNOWN_NOISE_SAMPLES,
-    LOADING,
-    Whitened,
     new_whitened,
-    trailing_sum,
 )
 from crossbearing.estimation.problem import Problem
-from crossbearing.estimation.statistics import Statistics, effective_snapshots
-from crossbearing.likelihoods.subspace import Observation, mix, observe
+from crossbearing.estimation.statistics import Statistics
 
 Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
@@ -48,10 +50,8 @@ Integers = NDArray[np.int64]
 # Whose directions are reported: the model's, an exact likelihood's, or another method's.
 ROBUST, STOCHASTIC, DETERMINISTIC, GIVEN = range(4)
 
-_QUIET = 0.1  # of the typical noise power: less than a live sensor delivers
+_SPARE_RANK = 4  # signals beyond a given count that are kept apart from the noise
 _UNEQUAL_NATS = math.log(1e4)  # the evidence at which the sensors' noise powers are reported
-_OFFSET_NATS = math.log(1e5)  # the odds that a very weak constant is the receiver's own
-_USUAL_OFFSET = 0.03  # of the noise power
 _NO_POINTS, _NO_PROGRESS, _NO_VARIANCES = (
     np.empty((0, 0, 3)),
     np.empty(0, np.int64),
@@ -102,7 +102,7 @@ def _run(problem: Problem, statistics: Statistics, told: int, *directions: objec
         priors,
         problem.seed,
         problem.snapshots,
-        _NO_SNAPSHOTS if problem.snapshots_known else effective_snapshots(statistics, told),
+        problem.snapshots_known,
         *statistics,
         told,
         *directions,
@@ -119,9 +119,6 @@ def _run(problem: Problem, statistics: Statistics, told: int, *directions: objec
     return fit if told else trimmed(fit, most)
 
 
-_NO_SNAPSHOTS = np.empty(0)
-
-
 @PerBlock
 def _infer(
     row: int,
@@ -134,8 +131,8 @@ def _infer(
     of_pair: Integers,
     priors: Priors,
     seed: int,
-    snapshots: float,
-    guessed_snapshots: Floats,
+    length: float,
+    length_known: bool,
     covariances: Complexes,
     scales: Floats,
     means: Complexes,
@@ -159,11 +156,10 @@ def _infer(
     points, sources, summary, scale = all_points[row], all_sources[row], summaries[row], scales[row]
     size, places, mean = means.shape[1], len(points), means[row]
     space = Space(region, grid, Baselines(ends, of_pair), seed)
-    snapshots = guessed_snapshots[row] if len(guessed_snapshots) > 0 else snapshots
     sample, scratch = complexes(scratch, (size, size))
     live, scratch = reals(scratch, size)
     optima, scratch = real_lanes(scratch, (places, 3))
-    white, scratch = new_whitened(scratch, size, snapshots, max(places, priors.most) + 1)
+    white, scratch = new_whitened(scratch, size, length, places + (_SPARE_RANK if told else 1))
     count, steps, as_signal, known = told, 0, math.inf, priors.noise_power / scale
     while method == GIVEN and count > 0 and math.isnan(given[row, count - 1, 0]):
         count -= 1
@@ -172,14 +168,17 @@ def _infer(
         _describe_nothing(points, sources, summary, sensor_noise[row], rivals[row])
         if scale == 0.0:
             return
-        hopeless = _take_sample(covariances[row], mean, attempt == 1, max(told, 1), sample, live)
-        lead = math.inf
-        while True:  # once more for each faulty sensor
-            sensors = _count_live(live)
+        hopeless = take_sample(covariances[row], mean, attempt == 1, max(told, 1), sample, live)
+        lead, guessing, snapshots = math.inf, not length_known, length
+        while True:  # once more for each fault that is found
+            sensors = count_live(live)
+            if guessing:
+                snapshots = effective_snapshots(sample, live, sensors, told, white, scratch)
+                snapshots = min(snapshots, length) if length_known else snapshots
             noise = fit_noise(sample, live, sensors, snapshots, known, priors, white, scratch)
-            block, found = _block_of(manifold, white, noise, sensors, known), no_source()
+            block, found = block_of(manifold, white, noise, sensors, known), no_source()
             spare = sensors > max(told, 1) + 1 and not hopeless
-            faulty = _quiet_sensor(sample, live, block, noise, priors) if spare else NO_SENSOR
+            faulty = dead_sensor(sample, block, noise, priors, scratch) if spare else NO_SENSOR
             if faulty == NO_SENSOR and told == 0:
                 found, lead = choose_count(block, space, priors, optima, scratch)
                 count, faulty, steps = found.sources, found.faulty, abs(found.steps)
@@ -189,10 +188,15 @@ def _infer(
                     put(given[row, :count], chosen)
                     steps = abs(progress[row]) if len(progress) > 0 else 0
                 elif method != ROBUST:
-                    exact = _plain_observation(manifold, sample, block, priors, snapshots, scratch)
+                    # The exact likelihoods take noise for white, unless it is given or, for the
+                    # stochastic one, beyond doubt unequal.
+                    seen, stochastic = block.seen, method == STOCHASTIC
+                    unequal = stochastic and noise.inequality > _UNEQUAL_NATS
+                    if not (unequal or len(priors.noise_covariance) > 0):
+                        seen = plain_observation(sample, block, snapshots, live)
                     steps = search(
-                        exact[0],
-                        method == STOCHASTIC,
+                        seen,
+                        stochastic,
                         space,
                         priors,
                         sensors,
@@ -201,19 +205,20 @@ def _infer(
                         math.inf,
                         0,
                         chosen,
-                        exact[1],
+                        scratch,
                     )
                 if method != ROBUST:
                     _report_lane(symmetry, chosen, points, sources)
                 if method != ROBUST or told > 0:
                     depth = THOROUGH if method == ROBUST else POLISH
-                    found = weigh(
-                        block, space, priors, explained, -1.0, math.inf, depth, 0, chosen, scratch
-                    )
+                    found = with_count(block, space, priors, explained, depth, chosen, scratch)
                     faulty, steps = found.faulty, abs(found.steps) if method == ROBUST else steps
-            if faulty == NO_SENSOR or not spare:
+            if faulty != NO_SENSOR and spare:
+                live[faulty] = 0.0
+            elif block.rank > told > 0 and found.excessive > SURE and not guessing:
+                guessing = True  # the eigenvectors mislead, so take all that is left over for noise
+            else:
                 break
-            live[faulty] = 0.0
 
         if method == ROBUST:
             _report_lane(symmetry, chosen, points, sources)
@@ -234,7 +239,7 @@ def _infer(
             rivals[row],
             scratch,
         )
-        code = status.POOR_FIT if hopeless else status.OK
+        code = status.POOR_FIT if hopeless or (guessing and length_known) else status.OK
         stalled = found.steps < 0 and method != GIVEN and summary.status == status.OK
         if stalled or (len(progress) > 0 and progress[row] < 0):
             code = status.NOT_CONVERGED
@@ -254,15 +259,15 @@ def _infer(
             merging = source.status >= status.POOR_FIT
             source.power = scale * (min(source.power, 1.0) if merging else source.power)
             source.status = max(source.status, code)
-            if len(guessed_snapshots) > 0:
+            if not length_known:
                 source.azimuth_std_deg = source.elevation_std_deg = math.nan
         totals[row, 0], totals[row, 1], totals[row, 2] = count, unequal, ambiguous
 
         cost = cost_of(found) + UNEXPLAINED_COST * (found.explained < block.rank)
         cost = min(cost, UNEXPLAINED_COST) if block.rank > 0 else cost
-        if attempt == 0 and _has_constant(block, mean, snapshots, priors.false_alarm, scratch):
+        if attempt == 0 and has_constant(block, mean, snapshots, priors.false_alarm, scratch):
             as_signal = cost
-        elif attempt != 1 or cost < as_signal + _offset_odds(mean, block.noise):
+        elif attempt != 1 or cost < as_signal + offset_odds(mean, block.noise):
             return
 
 
@@ -282,99 +287,6 @@ def _describe_nothing(
 
 
 @kernel
-def _take_sample(
-    covariance: Complexes,
-    mean: Complexes,
-    centred: bool,
-    sources: int,
-    sample: Complexes,
-    live: Floats,
-) -> bool:
-    """Copy the covariance, about its mean if `centred`, and mark the sensors that are not silent.
-
-    Returns whether too few are left for the `sources`, in which case all are kept.
-    """
-    for m in range(len(live)):
-        for n in range(len(live)):
-            sample[m, n] = (
-                covariance[m, n] - mean[m] * mean[n].conjugate() if centred else covariance[m, n]
-            )
-        sample[m, m] += LOADING * centred
-        live[m] = covariance[m, m].real > LOADING
-    hopeless = _count_live(live) <= sources
-    for m in range(len(live) if hopeless else 0):
-        live[m] = 1.0
-    return hopeless
-
-
-@kernel
-def _count_live(live: Floats) -> int:
-    count = 0
-    for m in range(len(live)):
-        count += live[m] > 0.0
-    return count
-
-
-@kernel
-def _block_of(
-    manifold: Manifold, white: Whitened, noise: Noise, sensors: int, known: float
-) -> Block:
-    snapshots, rank = noise.snapshots, noise.rank
-    further = KNOWN_NOISE_SAMPLES / snapshots if known > 0.0 else 0.0
-    mixing = white.mixing[: 2 * noise.mixed]
-    seen = observe(manifold, white.covariance, white.weights, mixing, snapshots, further, known)
-    power = trailing_sum(white, rank) + further * known
-    unused = (sensors - rank) * max(1.0 - rank / snapshots, 0.0) + further
-    return Block(
-        seen,
-        white,
-        sensors,
-        rank,
-        power / (sensors - rank + further),
-        known,
-        power / unused,
-    )
-
-
-@kernel
-def _quiet_sensor(
-    sample: Complexes, live: Floats, block: Block, noise: Noise, priors: Priors
-) -> int:
-    """One that delivers far less than the noise, and more so than chance would have it."""
-    chance = _QUIET * priors.false_alarm / block.sensors
-    least = _QUIET * block.noise * noise.typical * chance ** (1.0 / block.seen.snapshots)
-    quietest = NO_SENSOR
-    for m in range(
-        len(live) if len(priors.noise_covariance) == 0 and block.known_noise == 0.0 else 0
-    ):
-        if live[m] > 0.0 and sample[m, m].real < least:
-            quietest, least = m, sample[m, m].real
-    return quietest
-
-
-@kernel
-def _plain_observation(
-    manifold: Manifold,
-    sample: Complexes,
-    block: Block,
-    priors: Priors,
-    snapshots: float,
-    scratch: Scratch,
-) -> tuple[Observation, Scratch]:
-    """What the exact likelihoods see: the live sensors, in noise that is white unless given."""
-    seen = block.seen
-    matrix, scratch = complexes(scratch, sample.shape)
-    live, scratch = reals(scratch, len(sample))
-    given = len(priors.noise_covariance) > 0
-    for m in range(len(live)):
-        live[m] = seen.weights[m] > 0.0
-        for n in range(len(live)):
-            both = live[m] > 0.0 and seen.weights[n] > 0.0
-            matrix[m, n] = seen.covariance[m, n] if given else sample[m, n] if both else 0j
-    return observe(manifold, matrix, live, seen.mixing[: 2 * given], snapshots, 0.0, 0.0), scratch
-
-
-@kernel
 def _report_lane(symmetry: Symmetry, optima: LaneArray, points: Floats, sources: Records) -> None:
     """Make lane 0 the `points` that are reported, and give it their order and images."""
     get(optima, 0, points[: len(optima)])
@@ -382,32 +294,3 @@ def _report_lane(symmetry: Symmetry, optima: LaneArray, points: Floats, sources:
     for k in range(len(optima)):
         for c in range(optima.shape[1]):
             optima[k, c] = where(lane_index() == 0, points[k, c], optima[k, c])
-
-
-@kernel
-def _has_constant(
-    block: Block, mean: Complexes, snapshots: float, false_alarm: float, scratch: Scratch
-) -> bool:
-    """Hotelling's test of the mean: without a constant, N μᴴ R⁻¹ μ is a sum of M exponentials."""
-    white, size = block.white, len(mean)
-    whitened, scratch = complex_lanes(scratch, (1, size))
-    for m in range(size):
-        whitened[0, m] = splat(white.weights[m] * mean[m])
-    mix(block.seen.mixing, 0, whitened, scratch)
-    length = lane(energy(whitened[0]), 0) / block.noise
-    for k in range(block.rank):
-        overlap = splat(0j)
-        for m in range(size):
-            overlap += white.vectors[k, m].conjugate() * whitened[0, m]
-        length -= lane(abs2(overlap), 0) * (1.0 / block.noise - 1.0 / white.values[k])
-    tail = -math.log(false_alarm)  # the bound of Laurent and Massart
-    return snapshots * length > block.sensors + math.sqrt(2.0 * block.sensors * tail) + tail
-
-
-@kernel
-def _offset_odds(mean: Complexes, noise: float) -> float:
-    """In nats. The odds of an offset fall as the constant rises above the usual one."""
-    power = 0.0
-    for m in range(len(mean)):
-        power += squared(mean[m]) / len(mean)
-    return _OFFSET_NATS - math.log(1.0 + power / (_USUAL_OFFSET * noise))

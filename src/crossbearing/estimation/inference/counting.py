@@ -17,6 +17,7 @@ from crossbearing.estimation.inference.evidence import (
     weigh,
 )
 from crossbearing.estimation.inference.priors import TYPICAL_ERROR, Priors
+from crossbearing.estimation.inference.whitening import demote
 from crossbearing.search.relocation import copy_lanes
 
 _IN_DOUBT = 0.1  # the chance of an excessive error at which further sources may be its cause
@@ -29,13 +30,13 @@ _ONE_BY_ONE = 8  # eigenvectors; of more, all are given up that lie beyond the w
 @inline
 def no_source() -> Hypothesis:
     return Hypothesis(
-        0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False, False, False, 0.0, NO_SENSOR, 0
+        0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, -1, False, False, False, 0.0, NO_SENSOR, 0
     )
 
 
 @inline
 def cost_of(found: Hypothesis) -> float:
-    """A source that probably needs an excessive error is no more welcome than an unexplained signal."""
+    """A source that needs an excessive error is no more welcome than an unexplained signal."""
     return found.cost + UNEXPLAINED_COST * max(2.0 * found.excessive - 1.0, 0.0) * found.sources
 
 
@@ -46,8 +47,8 @@ def choose_count(
     """The best hypothesis, and its lead in nats over one with fewer sources.
 
     Its sources are left in the first rows of `optima`. Every eigenvector of the signal is first
-    taken to be made of plane waves. While that is in doubt, the weakest are left unexplained. A
-    faulty sensor ends the choice at once.
+    taken to be made of plane waves. While that is in doubt, those that fit worst are left
+    unexplained. A faulty sensor ends the choice at once.
     """
     trial, scratch = real_lanes(scratch, optima.shape)
     most = min(len(optima), block.sensors - 1)
@@ -61,14 +62,45 @@ def choose_count(
         if total < least or found.faulty != NO_SENSOR:
             best, least, lead = found, total, margin
             copy_lanes(trial[: found.sources], optima)
-        doubtful = found.last_misfit or found.sources > explained or found.excessive > _IN_DOUBT
+        doubtful = (
+            found.stranger >= 0
+            or found.last_misfit
+            or found.sources > explained
+            or found.excessive > _IN_DOUBT
+        )
         hopeful = total == least or best.excessive > _IN_DOUBT
         if explained <= 1 or found.faulty != NO_SENSOR or not (doubtful and hopeful):
             return best, lead
         values, fewer = block.white.values, explained - 1
-        for k in range(1, explained if explained > _ONE_BY_ONE else 0):
+        if found.stranger >= 0:
+            demote(block.white, found.stranger, fewer)
+        for k in range(1, explained if explained > _ONE_BY_ONE and found.stranger < 0 else 0):
             fewer = k if values[k - 1] * values[fewer] > values[fewer - 1] * values[k] else fewer
         explained, most = fewer, min(most, fewer + _FAINT_ECHOES)
+
+
+@kernel
+def with_count(
+    block: Block,
+    space: Space,
+    priors: Priors,
+    explained: int,
+    depth: int,
+    optima: LaneArray,
+    scratch: Scratch,
+) -> Hypothesis:
+    """The hypothesis of as many sources as `optima` has rows.
+
+    An eigenvector that is no plane wave gives its place to the next.
+    """
+    usable = block.rank
+    while True:
+        found = weigh(block, space, priors, explained, -1.0, math.inf, depth, 0, optima, scratch)
+        if found.stranger < 0 or found.faulty != NO_SENSOR or block.rank - usable >= _ONE_BY_ONE:
+            return found
+        usable -= 1
+        demote(block.white, found.stranger, usable)
+        explained = min(explained, usable)
 
 
 @kernel

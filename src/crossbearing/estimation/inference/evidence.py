@@ -53,7 +53,7 @@ POLISH, EXTEND, RELOCATE, RESTART, THOROUGH = range(5)
 UNEXPLAINED_COST = -math.log(NO_PLANE_WAVE)
 RIVAL_NATS = math.log(20)  # a fit so much less likely than the best lies outside a 95% region
 _SAME_WEIGHTS = 1.25  # a ratio of variances that costs about 1% in efficiency
-_SURE = 0.9  # the chance of an excessive error at which a fit is not worth finishing
+SURE = 0.9  # the chance of an excessive error at which a fit is not worth finishing
 _MOST_TURNS = 5
 
 
@@ -79,6 +79,7 @@ class Hypothesis(NamedTuple):
     excess: float  # the cost of the likelihood, beyond that of an exact fit to the eigenvectors
     misfit: float  # the power of the signal that is left over, in noise powers
     last_misfit: bool  # whether the last eigenvector may be something other than plane waves
+    stranger: int  # an eigenvector that is mostly something else, though others fit; or -1
     echoes: bool  # whether some source has no eigenvalue of its own
     unchecked: bool  # whether they leave the data too little freedom to contradict them
     superfluous: bool  # whether some source is less clear than it needs to be
@@ -206,7 +207,7 @@ def weigh(
         ):
             break
         else:  # one eigenvector's weight changes the size of a gross misfit, but not its place
-            now, gross = POLISH, posterior.excessive > _SURE and explained == 1 and depth > POLISH
+            now, gross = POLISH, posterior.excessive > SURE and explained == 1 and depth > POLISH
 
     faintest = clarity[sources - 1]
     occam, echoes, needed = _occam(
@@ -215,14 +216,15 @@ def weigh(
     evidence = excess + occam + posterior.cost
     # Echoes that leave the data so little to contradict would fit a miswired array as well.
     unchecked = echoes and explained > 0 and freedom * explained < FEWEST_CHECKS
-    misfit, last_misfit, closest = 0.0, False, math.inf
+    misfit, last_misfit, closest, worst = 0.0, False, math.inf, 0
     for k in range(explained):
         # The uniform density of subspaces is the product of these factors over π, as is ours.
         evidence += math.lgamma(float(sensors - k)) - math.lgamma(k + 1.0)
         evidence += (sensors - explained) * math.log(sampling[k] + assumed)
         misfit += (block.white.values[k] / block.noise - 1.0) * misfits[k]
         last_misfit = misfits[k] > max(3.0 * freedom * sampling[k], 3.0 * closest, TYPICAL_ERROR**2)
-        closest = min(closest, misfits[k])
+        closest, worst = min(closest, misfits[k]), k if misfits[k] > misfits[worst] else worst
+    strange = closest < 0.25 and misfits[worst] > max(0.5, 3.0 * freedom * sampling[worst])
     if explained == 0:
         misfit = lane(residual(seen, span.values), 0) / block.noise
     arbitrary = (
@@ -239,6 +241,7 @@ def weigh(
         excess,
         misfit,
         last_misfit,
+        worst if strange else -1,
         echoes,
         unchecked,
         faintest < needed,

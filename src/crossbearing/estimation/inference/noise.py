@@ -14,6 +14,7 @@ from crossbearing.compiled.linalg import cholesky, congruence, solve, squared
 from crossbearing.compiled.scratch import Scratch, complexes, reals
 from crossbearing.estimation.inference.priors import NOISE_SPREAD, TYPICAL_ERROR, Priors
 from crossbearing.estimation.inference.whitening import (
+    LOADING,
     Whitened,
     eigenvalue_threshold,
     likeliest_rank,
@@ -21,6 +22,7 @@ from crossbearing.estimation.inference.whitening import (
     trailing_sum,
     whiten,
 )
+from crossbearing.estimation.problem import NOMINAL_SNAPSHOTS
 
 Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
@@ -61,15 +63,15 @@ def fit_noise(
     trial rank rises from the highest that no noise could mimic to that of the best model so far.
     """
     size, kinds, given = len(live), len(priors.coherences), len(priors.noise_covariance) > 0
-    rows, scratch = reals(scratch, (3, size + 1))
-    powers, chosen, step = rows[0], rows[1], rows[2]  # ψ for each sensor, and then β
+    rows, scratch = reals(scratch, (4, size + 1))  # each has ψ for every sensor, and then β
+    powers, chosen, step, uncorrelated = rows[0], rows[1], rows[2], rows[3]
     promising, scratch = reals(scratch, kinds)
     best, best_kind, least = Noise(0, given, snapshots, 1.0, 0.0), _UNCORRELATED, math.inf
-    sure = rank = 0
+    sure, rank, moved, equal_rank, equal_cost = 0, 0, False, 0, 0.0
     kind, taken, unequal, shown, tied_cost = _UNCORRELATED, 0, False, False, 0.0
     while True:
         for m in range(size + 1 if taken == 0 else 0):
-            powers[m] = m < size
+            powers[m] = uncorrelated[m] if unequal else 1.0 * (m < size)
         determinant, effective = _whiten_for(
             sample, live, snapshots, priors, kind, powers, white, scratch
         )
@@ -77,10 +79,13 @@ def fit_noise(
             white, sensors, snapshots, effective, known_noise, priors.false_alarm, sure
         )
         if least == math.inf:
+            equal_rank = own_rank
             sure = rank = _sure_rank(white, sensors, snapshots, own_rank, priors.contrasts, scratch)
         learning = not given and snapshots - rank >= _FEWEST_SNAPSHOTS and sensors - rank > 1
         cost += snapshots * determinant
         cost += math.inf if kind != _UNCORRELATED and sensors - own_rank < _FEWEST_SPARE else 0.0
+        if sensors - own_rank > 1 and _holds_an_axis(white, sensors, own_rank):
+            cost += eigenvalue_threshold(sensors - own_rank, priors.false_alarm)
         if kind != _UNCORRELATED:  # it must also beat the one source that it could pass for
             cost += 0.5 * eigenvalue_threshold(sensors - rank, priors.false_alarm) + _UNEQUAL_ODDS
 
@@ -89,12 +94,16 @@ def fit_noise(
             gain, penalty = _scoring_step(
                 white, sensors, snapshots, rank, priors, kind, unequal, powers, step, scratch
             )
-        tied_cost = tied_cost if unequal else cost
+        equal_cost = cost if least == math.inf else equal_cost
+        tied_cost = equal_cost if kind == _UNCORRELATED else tied_cost if unequal else cost
         shown = not cost + penalty >= least
         if shown:
             typical = math.exp(determinant / sensors)
             mixed = given or kind != _UNCORRELATED
-            best = Noise(own_rank, mixed, effective, typical, tied_cost - cost - penalty)
+            inequality = (
+                math.inf if unequal and not mixed and own_rank < equal_rank else tied_cost - cost
+            )
+            best = Noise(own_rank, mixed, effective, typical, inequality - penalty)
             best_kind, least = kind, min(cost + penalty, 1e300)
             for m in range(size + 1):
                 chosen[m] = powers[m]
@@ -112,6 +121,10 @@ def fit_noise(
             continue
 
         if kind == _UNCORRELATED:
+            # The next rank starts from here. Otherwise it would take a loud sensor for a signal.
+            moved = moved or taken > 0
+            for m in range(size + 1):
+                uncorrelated[m] = powers[m]
             _screen(white, sensors, snapshots, rank, priors.coherences, promising, scratch)
         kind, taken, unequal = kind + 1, 0, False
         while kind < kinds and promising[kind] == 0.0:
@@ -120,9 +133,30 @@ def fit_noise(
             if rank >= best.rank:
                 break
             kind, rank = _UNCORRELATED, rank + max((best.rank - rank) // 2, 1)
+            unequal = moved
     if not shown:
         _whiten_for(sample, live, snapshots, priors, best_kind, chosen, white, scratch)
     return best
+
+
+@kernel
+def effective_snapshots(
+    sample: Complexes, live: Floats, sensors: int, sources: int, white: Whitened, scratch: Scratch
+) -> float:
+    """The snapshots that would make noise as correlated as what lies beyond so many `sources`.
+
+    In m dimensions, the squared correlations of white noise sum to (m² - m) / N. `white` is spoilt.
+    """
+    departure, scratch = complexes(scratch, sample.shape)
+    for m in range(len(live)):
+        white.noise_powers[m] = max(sample[m, m].real, LOADING)
+    whiten(sample, live, departure[:0], white, scratch)
+    _departure(white, sensors, sources, departure, scratch)
+    scatter, spare = NOMINAL_SNAPSHOTS**-2, sensors - sources
+    for m in range(len(live)):
+        for n in range(m):
+            scatter += 2.0 * squared(departure[m, n])
+    return max((spare * (spare - 1) + 1.0 / NOMINAL_SNAPSHOTS) / scatter, sources + 1.0)
 
 
 @kernel
@@ -160,6 +194,21 @@ def _whiten_for(
 
 
 @kernel
+def _holds_an_axis(white: Whitened, sensors: int, rank: int) -> bool:
+    """Whether the leading eigenvectors span one sensor by itself, as a loud sensor makes them do.
+
+    Plane waves leave each sensor a share outside their span, here taken as a tenth of the mean.
+    """
+    least = 1.0
+    for m in range(len(white.weights)):
+        outside = 1.0
+        for k in range(rank):
+            outside -= squared(white.vectors[k, m])
+        least = min(least, outside)
+    return least < 0.1 * (sensors - rank) / sensors
+
+
+@kernel
 def _sure_rank(
     white: Whitened, sensors: int, snapshots: float, rank: int, contrasts: Floats, scratch: Scratch
 ) -> int:
@@ -175,13 +224,12 @@ def _sure_rank(
         left[m], share[m] = white.covariance[m, m].real, 1.0
     sure = 0
     for k in range(rank):
-        spare, least = sensors - k - 1, 1.0
+        spare = sensors - k - 1
         loudest = contrasts[k + 1] * trailing_sum(white, k + 1) / spare
         for m in range(size):
             loudest, weight = max(loudest, left[m] / share[m]), squared(white.vectors[k, m])
             left[m], share[m] = left[m] - white.values[k] * weight, share[m] - weight
-            least = min(least, share[m])
-        if least < 0.25 * spare / sensors:
+        if _holds_an_axis(white, sensors, k + 1):
             break
         sure = k + 1 if white.values[k] > root * root * loudest else sure
     return sure

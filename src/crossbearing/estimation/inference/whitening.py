@@ -90,6 +90,18 @@ def trailing_sum(white: Whitened, rank: int) -> float:
     return max(total, floor)
 
 
+@kernel
+def demote(white: Whitened, first: int, last: int) -> None:
+    """Move the eigenpair at place `first` to place `last`, behind those between them."""
+    for k in range(first, last):
+        white.values[k], white.values[k + 1] = white.values[k + 1], white.values[k]
+        for m in range(len(white.weights)):
+            white.vectors[k, m], white.vectors[k + 1, m] = (
+                white.vectors[k + 1, m],
+                white.vectors[k, m],
+            )
+
+
 @inline
 def eigenvalue_threshold(dimensions: int, false_alarm: float) -> float:
     """The gain in likelihood that the largest eigenvalue of white noise stays under, (M3).

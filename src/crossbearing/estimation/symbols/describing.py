@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from crossbearing.estimation import sequel, status
 from crossbearing.estimation.fit import Fit, Records
+from crossbearing.estimation.inference.priors import PHASE_SHARE
 from crossbearing.estimation.problem import Modulation
 from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.statistics import Statistics
@@ -35,12 +36,14 @@ def describe(search: Search, statistics: Statistics, plain: Fit, with_free_gains
     samples, fitted = live * blocks.length, findings.variances.shape[1] / 2
     # Student's t, as for the default estimator: the noise power is itself an estimate.
     caution = samples / np.maximum(samples - fitted - 1, 0.25)
-    # What is left of a wrong model, such as the array's, does not average away as noise does.
-    chance = 5 * np.sqrt(2 / np.maximum((live - search.sources) ** 2 - 1, 1))
+    # The array's errors do not average away: in phase, they are as much as noise of this power.
+    error = 2 * PHASE_SHARE * np.nan_to_num(plain.blocks["array_error"][:, None]) ** 2
+    power = abs(blocks.gains) ** 2
+    if search.signals.gains is None:
+        power = power * np.exp(2 * search.record.points[..., AMPLITUDE])
+    caution = caution[:, None] + error * power * blocks.length / blocks.noise[:, None]
+    variances = search.variances[..., : search.region.angles] * caution[..., None]
     weighted = sequel.weighted(statistics, weights)
-    _, dispersion = sequel.plane_wave_fit(problem, weighted, weights, plain.points)
-    caution *= np.clip(dispersion - chance, 1, blocks.length)
-    variances = search.variances[..., : search.region.angles] * caution[:, None, None]
     fit, order = sequel.describe_record(problem.chart, search.record, variances)
     fit.blocks["array_error"] = plain.blocks["array_error"]
 
@@ -53,7 +56,7 @@ def describe(search: Search, statistics: Statistics, plain: Fit, with_free_gains
     power = np.einsum("bmm->b", weighted.covariance).real
     fit.blocks["explained"] = np.clip(1 - findings.left / power, 0, 1)
 
-    gaussian, _ = sequel.plane_wave_fit(problem, weighted, weights, fit.points)
+    gaussian = sequel.plane_wave_costs(problem, weighted, weights, fit.points)
     verdicts = _verdicts(
         search, fit, plain, samples * np.log(power / live), gaussian, with_free_gains
     )
