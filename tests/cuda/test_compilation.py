@@ -88,9 +88,10 @@ def thread():
 @pytest.mark.parametrize(
     ("method", "array", "kernel"),
     [
-        ("sml", cb.ula(8), "_search"),
-        ("dml", cb.ula(8), "_search"),
-        ("sml", cb.uca(7, radius=0.6), "_search"),
+        ("robust", cb.ula(8), "_infer"),
+        ("sml", cb.ula(8), "_infer"),
+        ("dml", cb.ula(8), "_infer"),
+        ("robust", cb.uca(7, radius=0.6), "_infer"),
         ("ce-ppml", cb.ula(8), "_ce_ppml"),
         ("ce-ml", cb.ula(8), "_ce_ml"),
     ],
@@ -105,7 +106,7 @@ def test_code_for_the_gpu_agrees_with_the_cpu(thread, monkeypatch, method, array
         found = cb.estimate(data, array, 2, method=method, threads=1)
     expected = cb.estimate(data, array, 2, method=method, threads=1)
 
-    assert {"_sample_covariance", kernel, "_assess"} == set(thread.launched)
+    assert {"_sample_covariance", kernel, "_infer"} == set(thread.launched)
     assert found.status.tolist() == expected.status.tolist()
     for field in "azimuth_deg", "elevation_deg", "azimuth_std_deg", "power", "noise_power":
         np.testing.assert_allclose(getattr(found, field), getattr(expected, field), 1e-4, 1e-4)

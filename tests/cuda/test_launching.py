@@ -8,7 +8,7 @@ import crossbearing as cb
 from crossbearing.compiled import cuda as launching
 
 ARRAY = cb.ula(8)
-METHODS = "sml", "dml", "ce-ppml", "ce-ml"
+METHODS = "robust", "sml", "dml", "ce-ppml", "ce-ml"
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The default call, told neither the count nor the flaws, on arrays and noise that are not ideal."""
+"""The default call, told neither the count nor the flaws, on real arrays in real noise."""
 
 import numpy as np
 import pytest
@@ -139,11 +139,10 @@ def test_with_the_noise_power_a_strong_cell_is_never_empty_and_an_empty_one_is()
     assert np.mean(cb.estimate(noise, LINE, noise_power=1).status == "no-source") > 0.98
 
 
-@pytest.mark.parametrize("array", [cb.ula(5), RING], ids=repr)
+@pytest.mark.parametrize("array", [cb.ula(5), cb.uca(5, 0.4)], ids=repr)
 def test_more_sources_than_sensors_are_too_many(array):
-    data = drawn(
-        array, [-75, -48, -30, -9, 8, 27, 52], 30, snr_db=30, power_db=[0, -6, 3, -2, 0, -8, 1]
-    )
+    azimuth, power_db = [-75, -48, -30, -9, 8, 27, 152], [0, -6, 3, -2, 0, -8, 1]
+    data = drawn(array, azimuth, 30, snr_db=30, power_db=power_db, snapshots=2000)
     assert np.mean(cb.estimate(data, array, elevation_deg=0).status == "too-many") > 0.85
 
 

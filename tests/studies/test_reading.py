@@ -93,3 +93,27 @@ def test_a_mistake_is_named_with_its_key(tmp_path, old, new, named):
 def test_a_value_given_twice_is_run_once(tmp_path):
     repeated = read(tmp_path, TEXT.replace("[2, 6]", "[2, 6.0, 2.0, 6]"))
     assert repeated.definition == read(tmp_path, TEXT).definition
+
+
+def test_version_1_keeps_its_default_method_and_its_kraken_radius(tmp_path):
+    text = TEXT.replace('"ula:8"', '"kraken:0.35"').replace('"sml"', '{ label = "plain" }')
+    study = read(tmp_path, text)
+    assert study.methods[0].options["method"] == "sml"
+    assert study.points[0].array == cb.uca(5, 0.35, clockwise=True)
+
+
+def test_a_study_of_a_flawed_array_is_held_against_the_bound_with_its_error():
+    scene = {"array": "ula:8", "azimuth_deg": [10], "snapshots": 100, "snr_db": 40}
+    methods = [{"method": "robust", "false_alarm": 0.01}]
+    study = {
+        "trials": 400,
+        "methods": methods,
+        "scene": scene,
+        "vary": {"array_error": [0.02, 0.1]},
+    }
+    results = cb.sweep(study)
+    rmse, bound = (
+        results.column(name, results.study.methods[0].label) for name in ("rmse", "bound")
+    )
+    assert rmse == pytest.approx(bound, rel=0.1)
+    assert bound[1] == pytest.approx(5 * bound[0], rel=0.01)

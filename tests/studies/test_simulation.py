@@ -138,3 +138,27 @@ def test_constellations_have_the_textbook_spacing_at_unit_power(name, size, spac
     assert len(found) == size
     assert np.mean(abs(found) ** 2) == pytest.approx(1)
     assert np.sort(abs(found - found[0]))[1] == pytest.approx(spacing)
+
+
+@pytest.mark.parametrize(
+    ("flaw", "square"),
+    [
+        ({"array_error": 0.1}, 0.01),
+        ({"phase_error_deg": 2}, np.radians(2) ** 2),
+        ({"gain_error_db": 0.3}, (0.3 * np.log(10) / 20) ** 2),
+        ({"position_error": 0.01}, (2 * np.pi * 0.01) ** 2),
+        ({"coupling_error": 0.05}, 0.05**2 * (2 + 1 / 4)),  # two neighbours, and one √2 as far
+    ],
+)
+def test_each_flaw_has_its_stated_size_and_leaves_the_signals_alone(flaw, square):
+    scene = {"snr_db": np.inf, "snapshots": 2, "trials": 3000}
+    perfect, flawed = (cb.simulate(cb.uca(4, 0.4), 25, 10, **scene, **f).data for f in ({}, flaw))
+    errors = flawed / perfect - 1
+    np.testing.assert_allclose(errors[..., 0], errors[..., 1], atol=1e-9)
+    assert np.mean(abs(errors) ** 2) == pytest.approx(square, rel=0.05)
+
+
+def test_the_channels_noise_powers_differ_as_stated():
+    scene = {"snapshots": 1, "trials": 2000}
+    equal, unequal = (cb.simulate(cb.ula(4), [], noise_error_db=db, **scene).data for db in (0, 2))
+    assert np.std(20 * np.log10(abs(unequal / equal))) == pytest.approx(2, rel=0.05)

@@ -57,6 +57,16 @@ class Chart:
         return float(np.prod(sides, axis=0).sum())
 
     @functools.cached_property
+    def reach(self) -> tuple[float, float, float]:
+        """A step that turns the phases as far as those of any direction are from the grid's."""
+        positions = self.manifold.positions * [1, 1, self.region.kind == SPHERE]
+        values, axes = np.linalg.eigh(np.cov(positions.T, bias=True))
+        x, y, z = (
+            axes[:, -1] * grids.REACH[self.region.angles - 1] / (2 * np.pi * values[-1] ** 0.5)
+        )
+        return float(x), float(y), float(z)
+
+    @functools.cached_property
     def uniform_line(self) -> tuple[NDArray[np.intp], float] | None:
         """The sensors by rising position and their spacing, if they form a uniform line."""
         offsets, _, constant = self.manifold.positions.T

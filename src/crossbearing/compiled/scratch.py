@@ -45,6 +45,10 @@ def _cutter(element: Any, size: int) -> Any:
         kind = types.Array(element, getattr(shape, "count", 1), "C")
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            # A kernel with working memory is large. A GPU's compiler would copy it into every
+            # caller, at every level, and take many minutes over the result.
+            if "alwaysinline" not in builder.function.attributes:
+                builder.function.attributes.add("noinline")
             whole = context.make_array(scratch)(context, builder, values[0])
             lengths = (
                 [values[1]] if shape == types.intp else cgutils.unpack_tuple(builder, values[1])

@@ -21,7 +21,7 @@ from crossbearing.compiled.jit import PerBlock, kernel
 from crossbearing.compiled.lanes import LaneArray
 from crossbearing.compiled.scratch import Scratch, real_lanes
 from crossbearing.estimation import status
-from crossbearing.estimation.fit import ABSENT, Records
+from crossbearing.estimation.fit import ABSENT, Record, Records
 
 Floats = NDArray[np.float64]
 
@@ -30,7 +30,7 @@ _MERGED = 1e-3  # beams between two sources
 
 
 @kernel
-def clear(source: np.void) -> None:
+def clear(source: Record) -> None:
     """Make a record that of no source."""
     source.azimuth_deg = source.elevation_deg = source.power = math.nan
     source.azimuth_std_deg = source.elevation_std_deg = math.nan
@@ -77,7 +77,11 @@ def describe_errors(
 
 @kernel
 def write_errors(
-    symmetry: Symmetry, region: Region, points: LaneArray, variances: Floats, sources: Records
+    symmetry: Symmetry,
+    region: Region,
+    points: LaneArray,
+    variances: Floats,
+    sources: Records,
 ) -> None:
     """Standard errors in degrees, from the `variances` along each tangent of lane 0.
 

@@ -1,13 +1,14 @@
 """The results for a batch of blocks, as kernels fill them in, before they become an `Estimate`."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Records = NDArray[np.void]
+Record: TypeAlias = Any  # one of them, whose fields a kernel reads and sets as attributes
 
 SOURCE = np.dtype(
     [

@@ -10,7 +10,8 @@ from crossbearing.classical import subspace
 from crossbearing.estimation import baselines, paper
 from crossbearing.estimation.devices import on_host
 from crossbearing.estimation.fit import Fit, merge
-from crossbearing.estimation.inference.block import DETERMINISTIC, ROBUST, STOCHASTIC, infer
+from crossbearing.estimation.inference.block import infer
+from crossbearing.estimation.inference.explanation import DETERMINISTIC, ROBUST, STOCHASTIC
 from crossbearing.estimation.problem import Data, Problem
 from crossbearing.estimation.spread.fitting import run_spread
 from crossbearing.estimation.statistics import Statistics

@@ -1,5 +1,7 @@
 """From a batch's `Fit` to the `Estimate` that the caller gets."""
 
+from typing import Any
+
 import numpy as np
 
 from crossbearing.arrays.aliases import Symmetry
@@ -16,11 +18,9 @@ def report(fit: Fit, batch: tuple[int, ...], method: str, symmetry: Symmetry) ->
     sources = fit.sources.reshape(batch + fit.sources.shape[1:])
     sources.setflags(write=False)
     extras = {name: values.reshape(batch + values.shape[1:]) for name, values in fit.extras.items()}
-    if batch:
-        blocks = fit.blocks.reshape(batch)
-        count, iterations, code, noise, explained, error = (blocks[name] for name in BLOCK.fields)
-    else:
-        count, iterations, code, noise, explained, error = fit.blocks.item()
+    blocks = fit.blocks.reshape(batch)
+    columns: Any = [blocks[name] for name in BLOCK.names or ()] if batch else blocks.item()
+    count, iterations, code, noise, explained, error = columns
     return Estimate(
         sources["azimuth_deg"],
         sources["elevation_deg"],

@@ -27,7 +27,7 @@ class Track:
         time_s = np.array(blocks["time_s"], float)
         self._timed &= bool((np.diff(time_s, prepend=self._last_s) > 0).all())
         self._last_s = time_s[-1]
-        of_block = [blocks["block"], time_s]
+        of_block = np.array([blocks["block"], time_s])
         ok = [status == "ok" for status in results.of_source["source_status"]]
         of_source = [results.of_source.get(name, [None] * sum(counts)) for name in _FIELDS]
         new = np.vstack([np.repeat(of_block, counts, axis=1), np.array([ok, *of_source], float)])

@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.grid import REACH, Grid
-from crossbearing.arrays.region import Region, freedom, get, move, put
+from crossbearing.arrays.aliases import Triple
+from crossbearing.arrays.grid import Grid
+from crossbearing.arrays.region import Region, get, put
 from crossbearing.compiled.intrinsics import any_lane, lane, lane_index, maximum, splat, where
 from crossbearing.compiled.jit import kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
@@ -38,6 +39,7 @@ _DOUBT = 3.0  # standard deviations of `unexplained`
 _NEARBY = 1.5  # natural steps
 _FURTHER = 3  # rounds of sidelobes beside held sources, where a scan is only approximate
 _MOST_ROUNDS = 1000
+NO_REACH = 0.0, 0.0, 0.0
 _SHORT_RUN = CrossEntropy(samples=32, quantile=0.25, tolerance=0.0, max_iterations=2)
 
 
@@ -49,7 +51,7 @@ class Effort(NamedTuple):
     confirmations: int = 12  # stop sooner, once this many independent starts have ended there
     restarts_when_clear: int = 0  # when there is no doubt, and no rival comes near
     hope: float = HOPE  # for relocated sources
-    sidelobes: bool = False  # try every valley that the grid cannot rule out
+    reach: Triple = NO_REACH  # `Chart.reach`, to try every valley that the grid cannot rule out
     relocates: bool = True  # without that, the search ends with its first starts
     worthless: float = math.inf  # a cost so high that a start which ends above it is given up
     doubtful: float = math.inf  # a cost so high that it leaves something unexplained
@@ -74,9 +76,16 @@ def effort_for(
         telling = snapshots > 2 and sensors - sources > 1  # a wrong fit would raise doubt
         planned, when_clear = restarts, min(restarts, 3) if telling else restarts
         confirmations, hope = 20 + restarts // 2, HOPE
-    in_doubt, sidelobes = max(restarts, 4), not uniform_line
     return Effort(
-        planned, in_doubt, confirmations, when_clear, hope, sidelobes, True, math.inf, math.inf
+        planned,
+        max(restarts, 4),
+        confirmations,
+        when_clear,
+        hope,
+        NO_REACH,
+        True,
+        math.inf,
+        math.inf,
     )
 
 
@@ -124,6 +133,7 @@ def maximise(
     get(starts, 0, pool.points[0])
     eighth = eighth if sources == 1 else math.inf  # relocation sees to the others
 
+    sidelobes = abs(effort.reach[0]) + abs(effort.reach[1]) + abs(effort.reach[2]) > 0.0
     steps = restarts = idle = rivals = confirmations = further = 0
     relocated, hope, independent, judged, in_doubt = sources, HOPE, False, False, False
     for _ in range(_MOST_ROUNDS):
@@ -142,8 +152,10 @@ def maximise(
             confirmations += repeats
         independent = False
 
-        if effort.sidelobes and eighth < math.inf and (sources == 1 or further < _FURTHER):
-            beside = pool.costs[0] + _rise(model, region, optima if sources == 1 else held, scratch)
+        if sidelobes and eighth < math.inf and (sources == 1 or further < _FURTHER):
+            beside = pool.costs[0] + _rise(
+                model, effort.reach, optima if sources == 1 else held, scratch
+            )
             if any_lane((beside > eighth) & (lane_index() < sets)):
                 _, eighth = add_source(
                     model,
@@ -225,22 +237,17 @@ def maximise(
 
 
 @kernel
-def _rise(model: Model, region: Region, optima: LaneArray, scratch: Scratch) -> Lanes:
+def _rise(model: Model, reach: Triple, optima: LaneArray, scratch: Scratch) -> Lanes:
     """How much more than the best place of the last source the nearest grid point can cost.
 
-    All peaks have the shape of the beam, so that is the rise at this distance from where it is.
+    All peaks have the shape of the beam, so that is the rise at the `reach` from where it is.
     """
-    step, scratch = real_lanes(scratch, len(optima) * freedom(region))
     moved, scratch = real_lanes(scratch, optima.shape)
-    first, reach = len(step) - freedom(region), REACH[region.angles - 1] * region.beam
+    copy_lanes(optima, moved)
     highest = splat(-math.inf)
-    for p in range(len(step)):
-        step[p] = splat(0.0)
-    for way in range(2 * region.angles):
-        turn = math.pi * way / region.angles**2
-        step[first + region.angles - 1] = splat(reach * math.sin(turn))
-        step[first] = splat(reach * math.cos(turn))
-        move(region, optima, step, moved, False)
+    for sign in -1.0, 1.0:
+        for c in range(3):
+            moved[-1, c] = optima[-1, c] + sign * reach[c]
         costs = score(model, moved, scratch)
         highest = maximum(where(costs < math.inf, costs, -math.inf), highest)
     return highest - score(model, optima, scratch)

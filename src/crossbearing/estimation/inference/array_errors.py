@@ -32,6 +32,7 @@ Complexes = NDArray[np.complex128]
 NO_SENSOR = -1
 _FAULTY = 2 * LARGEST_ERROR  # the relative error of one sensor that is no ordinary error
 FEWEST_CHECKS = 3.0  # complex degrees of freedom: with fewer, one in 20 random vectors would fit
+_STUDENT = 2.5  # the square of the 95% point of t is about 1.96² (1 + this / degrees of freedom)
 _PRIOR_PHASES = 6.0  # real residuals that weigh as much as the prior share of phase errors
 
 
@@ -74,6 +75,7 @@ def sampling_variances(block: Block, variances: Floats) -> None:
     values, explained = block.white.values, len(variances)
     for k in range(explained):
         stray = (values[explained] - block.noise) / values[k] if explained < block.rank else 0.0
+        stray = min(stray, _FAULTY)  # past that, the bearing is a poor fit whatever its weight
         leak = stray * (stray + 1.0 / block.seen.snapshots) / block.sensors
         variances[k] = _noise_variance(block, k) + leak
 
@@ -174,7 +176,8 @@ def examine_residuals(
     left to show that the others are sound.
 
     The model shares τ² equally between
-    gains and phases, but only phases turn a bearing. The widening is twice their real share.
+    gains and phases, but only phases turn a bearing. The widening is twice their real share, with
+    Student's allowance for a small sample.
     """
     vectors, (sources, size), explained = block.white.vectors, basis.shape, len(misfits)
     residuals, scratch = complexes(scratch, (explained, size))
@@ -221,4 +224,8 @@ def examine_residuals(
     turns = max(2.0 * freedom - gains, 0.0)
     seen = phases * gains / max(phases * gains + (both - phases) * turns, 1e-300)
     share = (seen * turns + PHASE_SHARE * _PRIOR_PHASES) / (turns + _PRIOR_PHASES)
-    return worst if faulty else NO_SENSOR, 2.0 * share
+    # All eigenvectors see the same channels, so fewer numbers show τ than the model counts.
+    counted = max(2.0 * freedom * explained, 1.0)
+    distinct = max(2.0 * (block.sensors - 1 - gains * explained) + counted, 1.0)
+    student = max((1.0 + _STUDENT / distinct) / (1.0 + _STUDENT / counted), 1.0)
+    return worst if faulty else NO_SENSOR, 2.0 * share * student

@@ -8,13 +8,21 @@ from numpy.typing import NDArray
 from crossbearing.arrays.aliases import Symmetry, preferred, to_degrees
 from crossbearing.arrays.region import Region, displacement, get, put, squared_distance, vector
 from crossbearing.bounds.information import direction_variances
-from crossbearing.compiled.intrinsics import abs2, lane, maximum, splat
+from crossbearing.compiled.intrinsics import (
+    abs2,
+    absolute,
+    any_lane,
+    lane,
+    lane_index,
+    maximum,
+    splat,
+)
 from crossbearing.compiled.jit import kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.scratch import Scratch, complexes, real_lanes, reals
 from crossbearing.estimation import status
 from crossbearing.estimation.angles import mark_unresolved, write_errors
-from crossbearing.estimation.fit import Records
+from crossbearing.estimation.fit import Record, Records
 from crossbearing.estimation.inference.array_errors import Block, discounted, sampling_variances
 from crossbearing.estimation.inference.evidence import RIVAL_NATS, Hypothesis, clarities
 from crossbearing.estimation.inference.priors import (
@@ -26,6 +34,7 @@ from crossbearing.estimation.inference.priors import (
 )
 from crossbearing.likelihoods.plane_waves import cost
 from crossbearing.likelihoods.subspace import decompose, new_subspace, residual
+from crossbearing.search.newton import SAME_COST
 
 Floats = NDArray[np.float64]
 
@@ -47,15 +56,15 @@ def assess(
     points: Floats,
     known_variances: Floats,
     sources: Records,
-    summary: np.void,
+    summary: Record,
     rivals: Floats,
     scratch: Scratch,
 ) -> None:
     """Describe the sources at `points`, in the units of the whitened covariance.
 
     Lane 0 of `optima` holds the model's own best directions near those points, and the other lanes
-    its runners-up. A count that was found has a `lead` over lower ones. A method
-    may have `known_variances` of its own for a perfect array.
+    its runners-up. A count that was found has a `lead` over lower ones. A method may have
+    `known_variances` of its own for a perfect array.
     """
     count, size, angles = len(points), len(block.seen.weights), region.angles
     matrix, scratch = complexes(scratch, (size, size))
@@ -66,6 +75,7 @@ def assess(
     sampling, clarity = rows[0, : found.explained], rows[1]
     put(points, reported)
 
+    # The error bars are the bound of the discounted covariance.
     sampling_variances(block, sampling)
     seen, _ = discounted(block, sampling, found.error, count, matrix, scratch)
     decompose(seen, optima, span, scratch)
@@ -85,6 +95,7 @@ def assess(
     direction_variances(seen, region, optima, span, splat(cautious), 0.0, True, variances, scratch)
     noise_power = left * snapshots / max(freedom, 0.5)
 
+    # Each source is judged against the array, against noise, and against the others.
     verdict = _verdict(block, priors, found, counted, noise_power)
     perfect = found.explained == 0 or found.error < sampling[0]
     poor = found.excessive > _TOO_LIKELY or (counted and found.unchecked)
@@ -122,6 +133,7 @@ def assess(
         sources[k].status = max(sources[k].status, status.AMBIGUOUS)
     write_errors(symmetry, region, reported, variances, sources)
 
+    # The powers are those of the covariance as it was measured.
     decompose(block.seen, reported, span, scratch)
     total, noise = cost(block.seen, True, span.values)
     power = block.seen.power - (block.seen.sensors - block.sensors) * block.known_noise
@@ -203,7 +215,12 @@ def _list_rivals(
     lanes, scratch = real_lanes(scratch, optima.shape)
     gaps, scratch = reals(scratch, (2, count))  # from each source of either fit to the other fit
     for index in range(1, WIDTH):
-        if not lane(costs, index) < lane(costs, 0) + RIVAL_NATS:
+        again = any_lane(
+            (absolute(costs - lane(costs, index)) < SAME_COST)
+            & (lane_index() < index)
+            & (lane_index() > 0)
+        )
+        if again or not lane(costs, index) < lane(costs, 0) + RIVAL_NATS:
             continue
         get(optima, index, other)
         for k in range(count):

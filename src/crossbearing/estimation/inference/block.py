@@ -8,33 +8,23 @@ from numpy.typing import NDArray
 from crossbearing.arrays.aliases import Symmetry
 from crossbearing.arrays.baselines import Baselines
 from crossbearing.arrays.grid import Grid
-from crossbearing.arrays.region import Manifold, Region, get, put
-from crossbearing.compiled.intrinsics import lane_index, where
+from crossbearing.arrays.region import Manifold, Region
 from crossbearing.compiled.jit import Output, PerBlock, kernel
-from crossbearing.compiled.lanes import WIDTH, LaneArray
+from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.scratch import Scratch, complexes, real_lanes, reals
 from crossbearing.estimation import status
-from crossbearing.estimation.angles import arrange, clear
-from crossbearing.estimation.fit import BLOCK, SOURCE, Fit, Records, trimmed
-from crossbearing.estimation.inference.array_errors import NO_SENSOR
+from crossbearing.estimation.angles import clear
+from crossbearing.estimation.fit import BLOCK, SOURCE, Fit, Record, Records, trimmed
 from crossbearing.estimation.inference.assessment import assess
-from crossbearing.estimation.inference.counting import choose_count, cost_of, no_source, with_count
+from crossbearing.estimation.inference.counting import cost_of
 from crossbearing.estimation.inference.evidence import (
-    POLISH,
-    SURE,
-    THOROUGH,
     UNEXPLAINED_COST,
     Space,
-    search,
 )
-from crossbearing.estimation.inference.noise import effective_snapshots, fit_noise
+from crossbearing.estimation.inference.explanation import GIVEN, ROBUST, Notes, Request, explain
 from crossbearing.estimation.inference.offsets import has_constant, offset_odds
 from crossbearing.estimation.inference.priors import Priors
 from crossbearing.estimation.inference.sample import (
-    block_of,
-    count_live,
-    dead_sensor,
-    plain_observation,
     take_sample,
 )
 from crossbearing.estimation.inference.whitening import (
@@ -47,11 +37,7 @@ Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
 Integers = NDArray[np.int64]
 
-# Whose directions are reported: the model's, an exact likelihood's, or another method's.
-ROBUST, STOCHASTIC, DETERMINISTIC, GIVEN = range(4)
-
 _SPARE_RANK = 4  # signals beyond a given count that are kept apart from the noise
-_UNEQUAL_NATS = math.log(1e4)  # the evidence at which the sensors' noise powers are reported
 _NO_POINTS, _NO_PROGRESS, _NO_VARIANCES = (
     np.empty((0, 0, 3)),
     np.empty(0, np.int64),
@@ -160,68 +146,30 @@ def _infer(
     live, scratch = reals(scratch, size)
     optima, scratch = real_lanes(scratch, (places, 3))
     white, scratch = new_whitened(scratch, size, length, places + (_SPARE_RANK if told else 1))
-    count, steps, as_signal, known = told, 0, math.inf, priors.noise_power / scale
-    while method == GIVEN and count > 0 and math.isnan(given[row, count - 1, 0]):
-        count -= 1
-
+    start = given[row] if method == GIVEN else points[:0]
+    as_signal = math.inf
     for attempt in range(3):
         _describe_nothing(points, sources, summary, sensor_noise[row], rivals[row])
         if scale == 0.0:
             return
         hopeless = take_sample(covariances[row], mean, attempt == 1, max(told, 1), sample, live)
-        lead, guessing, snapshots = math.inf, not length_known, length
-        while True:  # once more for each fault that is found
-            sensors = count_live(live)
-            if guessing:
-                snapshots = effective_snapshots(sample, live, sensors, told, white, scratch)
-                snapshots = min(snapshots, length) if length_known else snapshots
-            noise = fit_noise(sample, live, sensors, snapshots, known, priors, white, scratch)
-            block, found = block_of(manifold, white, noise, sensors, known), no_source()
-            spare = sensors > max(told, 1) + 1 and not hopeless
-            faulty = dead_sensor(sample, block, noise, priors, scratch) if spare else NO_SENSOR
-            if faulty == NO_SENSOR and told == 0:
-                found, lead = choose_count(block, space, priors, optima, scratch)
-                count, faulty, steps = found.sources, found.faulty, abs(found.steps)
-            chosen, explained = optima[:count], min(block.rank, count) if told else found.explained
-            if (faulty == NO_SENSOR or not spare) and count > 0:
-                if method == GIVEN:
-                    put(given[row, :count], chosen)
-                    steps = abs(progress[row]) if len(progress) > 0 else 0
-                elif method != ROBUST:
-                    # The exact likelihoods take noise for white, unless it is given or, for the
-                    # stochastic one, beyond doubt unequal.
-                    seen, stochastic = block.seen, method == STOCHASTIC
-                    unequal = stochastic and noise.inequality > _UNEQUAL_NATS
-                    if not (unequal or len(priors.noise_covariance) > 0):
-                        seen = plain_observation(sample, block, snapshots, live)
-                    steps = search(
-                        seen,
-                        stochastic,
-                        space,
-                        priors,
-                        sensors,
-                        THOROUGH,
-                        math.inf,
-                        math.inf,
-                        0,
-                        chosen,
-                        scratch,
-                    )
-                if method != ROBUST:
-                    _report_lane(symmetry, chosen, points, sources)
-                if method != ROBUST or told > 0:
-                    depth = THOROUGH if method == ROBUST else POLISH
-                    found = with_count(block, space, priors, explained, depth, chosen, scratch)
-                    faulty, steps = found.faulty, abs(found.steps) if method == ROBUST else steps
-            if faulty != NO_SENSOR and spare:
-                live[faulty] = 0.0
-            elif block.rank > told > 0 and found.excessive > SURE and not guessing:
-                guessing = True  # the eigenvectors mislead, so take all that is left over for noise
-            else:
-                break
-
-        if method == ROBUST:
-            _report_lane(symmetry, chosen, points, sources)
+        request = Request(method, told, length, length_known, priors.noise_power / scale, hopeless)
+        block, found, notes = explain(
+            manifold,
+            space,
+            symmetry,
+            priors,
+            request,
+            sample,
+            live,
+            white,
+            start,
+            optima,
+            points,
+            sources,
+            scratch,
+        )
+        count = found.sources
         own = variances[row] if len(variances) > 0 else live[:0]
         assess(
             block,
@@ -230,8 +178,8 @@ def _infer(
             priors,
             found,
             told == 0,
-            lead,
-            chosen,
+            notes.lead,
+            optima[:count],
             points[:count],
             own,
             sources,
@@ -239,41 +187,52 @@ def _infer(
             rivals[row],
             scratch,
         )
-        code = status.POOR_FIT if hopeless or (guessing and length_known) else status.OK
-        stalled = found.steps < 0 and method != GIVEN and summary.status == status.OK
-        if stalled or (len(progress) > 0 and progress[row] < 0):
-            code = status.NOT_CONVERGED
-        summary.status = max(summary.status, code, status.UNRESOLVED * (count < told))
-        summary.count, summary.iterations = count, steps
-        summary.noise_power *= scale
+        steps = progress[row] if len(progress) > 0 else notes.steps
+        _conclude(request, notes, steps, scale, sources[:count], summary)
         learnt = math.sqrt(found.square) if found.explained > 0 else math.nan
         summary.array_error = priors.array_error if priors.array_error >= 0.0 else learnt
-        unequal, ambiguous = noise.inequality > _UNEQUAL_NATS or sensors < size, False
+        unequal, ambiguous = notes.unequal or block.sensors < size, False
         for m in range(size if unequal else 0):
-            own_noise = summary.noise_power * white.noise_powers[m]
-            sensor_noise[row, m] = own_noise if live[m] > 0.0 else math.inf
+            power = summary.noise_power * white.noise_powers[m]
+            sensor_noise[row, m] = power if live[m] > 0.0 else math.inf
         for k in range(count):
-            source = sources[k]
-            ambiguous |= source.status != status.OK
-            # Sources that merge cancel each other, with powers past all bounds.
-            merging = source.status >= status.POOR_FIT
-            source.power = scale * (min(source.power, 1.0) if merging else source.power)
-            source.status = max(source.status, code)
-            if not length_known:
-                source.azimuth_std_deg = source.elevation_std_deg = math.nan
+            for place in range(WIDTH - 1):
+                ambiguous |= not math.isnan(rivals[row, k, place, 0])
         totals[row, 0], totals[row, 1], totals[row, 2] = count, unequal, ambiguous
 
         cost = cost_of(found) + UNEXPLAINED_COST * (found.explained < block.rank)
         cost = min(cost, UNEXPLAINED_COST) if block.rank > 0 else cost
-        if attempt == 0 and has_constant(block, mean, snapshots, priors.false_alarm, scratch):
+        if attempt == 0 and has_constant(block, mean, length, priors.false_alarm, scratch):
             as_signal = cost
         elif attempt != 1 or cost < as_signal + offset_odds(mean, block.noise):
             return
 
 
 @kernel
+def _conclude(
+    request: Request, notes: Notes, steps: int, scale: float, sources: Records, summary: Record
+) -> None:
+    """Bring the powers to the data's `scale`, and add the doubts that arose along the way."""
+    code = status.POOR_FIT if notes.doubted else status.OK
+    # Newton's method is slow where sources merge or nothing fits, and that is the better reason.
+    if steps < 0 and (request.method == GIVEN or summary.status == status.OK):
+        code = status.NOT_CONVERGED
+    summary.status = max(summary.status, code, status.UNRESOLVED * (len(sources) < request.told))
+    summary.count, summary.iterations = len(sources), abs(steps)
+    summary.noise_power *= scale
+    for k in range(len(sources)):
+        source = sources[k]
+        # Sources that merge cancel each other, with powers past all bounds.
+        merging = source.status >= status.POOR_FIT
+        source.power = scale * (min(source.power, 1.0) if merging else source.power)
+        source.status = max(source.status, code)
+        if not request.length_known:
+            source.azimuth_std_deg = source.elevation_std_deg = math.nan
+
+
+@kernel
 def _describe_nothing(
-    points: Floats, sources: Records, summary: np.void, sensor_noise: Floats, rivals: Floats
+    points: Floats, sources: Records, summary: Record, sensor_noise: Floats, rivals: Floats
 ) -> None:
     summary.count, summary.iterations, summary.status = 0, 0, status.INVALID
     summary.noise_power = summary.explained = summary.array_error = math.nan
@@ -284,13 +243,3 @@ def _describe_nothing(
         points[k, 0] = points[k, 1] = points[k, 2] = math.nan
         for place in range(rivals.shape[1]):
             rivals[k, place, 0] = rivals[k, place, 1] = math.nan
-
-
-@kernel
-def _report_lane(symmetry: Symmetry, optima: LaneArray, points: Floats, sources: Records) -> None:
-    """Make lane 0 the `points` that are reported, and give it their order and images."""
-    get(optima, 0, points[: len(optima)])
-    arrange(symmetry, points[: len(optima)], sources)
-    for k in range(len(optima)):
-        for c in range(optima.shape[1]):
-            optima[k, c] = where(lane_index() == 0, points[k, c], optima[k, c])

@@ -41,7 +41,7 @@ from crossbearing.likelihoods.subspace import (
     new_subspace,
     residual,
 )
-from crossbearing.search.maximise import HOPE, Effort, effort_for, maximise
+from crossbearing.search.maximise import HOPE, NO_REACH, Effort, effort_for, maximise
 from crossbearing.search.newton import MOST_STEPS, refine
 
 Floats = NDArray[np.float64]
@@ -112,7 +112,7 @@ def search(
         usual.confirmations,
         usual.restarts_when_clear * (depth >= RESTART),
         usual.hope,
-        usual.sidelobes and depth >= RESTART,
+        priors.reach if depth >= RESTART and not uniform else NO_REACH,
         depth > EXTEND,
         worthless,
         doubtful,

@@ -67,7 +67,7 @@ def fit_noise(
     powers, chosen, step, uncorrelated = rows[0], rows[1], rows[2], rows[3]
     promising, scratch = reals(scratch, kinds)
     best, best_kind, least = Noise(0, given, snapshots, 1.0, 0.0), _UNCORRELATED, math.inf
-    sure, rank, moved, equal_rank, equal_cost = 0, 0, False, 0, 0.0
+    sure, rank, moved, loud, equal_cost = 0, 0, False, False, 0.0
     kind, taken, unequal, shown, tied_cost = _UNCORRELATED, 0, False, False, 0.0
     while True:
         for m in range(size + 1 if taken == 0 else 0):
@@ -79,13 +79,13 @@ def fit_noise(
             white, sensors, snapshots, effective, known_noise, priors.false_alarm, sure
         )
         if least == math.inf:
-            equal_rank = own_rank
             sure = rank = _sure_rank(white, sensors, snapshots, own_rank, priors.contrasts, scratch)
         learning = not given and snapshots - rank >= _FEWEST_SNAPSHOTS and sensors - rank > 1
         cost += snapshots * determinant
         cost += math.inf if kind != _UNCORRELATED and sensors - own_rank < _FEWEST_SPARE else 0.0
         if sensors - own_rank > 1 and _holds_an_axis(white, sensors, own_rank):
             cost += eigenvalue_threshold(sensors - own_rank, priors.false_alarm)
+            loud |= least == math.inf
         if kind != _UNCORRELATED:  # it must also beat the one source that it could pass for
             cost += 0.5 * eigenvalue_threshold(sensors - rank, priors.false_alarm) + _UNEQUAL_ODDS
 
@@ -100,9 +100,7 @@ def fit_noise(
         if shown:
             typical = math.exp(determinant / sensors)
             mixed = given or kind != _UNCORRELATED
-            inequality = (
-                math.inf if unequal and not mixed and own_rank < equal_rank else tied_cost - cost
-            )
+            inequality = math.inf if unequal and loud else tied_cost - cost
             best = Noise(own_rank, mixed, effective, typical, inequality - penalty)
             best_kind, least = kind, min(cost + penalty, 1e300)
             for m in range(size + 1):

@@ -32,6 +32,7 @@ class Priors(NamedTuple):
 
     most: int  # the largest count
     cells: float  # as in `Chart`
+    reach: tuple[float, float, float]
     uniform_line: bool
     false_alarm: float
     noise_power: float  # 0 if it is unknown
@@ -65,6 +66,7 @@ def priors_for(
     return Priors(
         most,
         chart.cells,
+        chart.reach,
         chart.uniform_line is not None,
         false_alarm,
         noise_power or 0.0,

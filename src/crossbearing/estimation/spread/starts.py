@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from crossbearing.bounds.spread import evaluate
 from crossbearing.estimation import sequel
-from crossbearing.estimation.inference.block import STOCHASTIC, infer
+from crossbearing.estimation.inference.block import infer
+from crossbearing.estimation.inference.explanation import STOCHASTIC
 from crossbearing.estimation.spread.batch import Batch
 from crossbearing.likelihoods.spread import STRENGTH, WIDENING, beams_of, widening
 

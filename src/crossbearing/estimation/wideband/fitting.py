@@ -1,6 +1,6 @@
 """The best fit of a given number of sources to a wideband likelihood, and how certain it is."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,8 +47,8 @@ class Found(NamedTuple):
     steps: int
 
     def only(self, kept: NDArray[np.bool_]) -> "Found":
-        points, sources, gains, variances = (rows[kept] for rows in self[:4])
-        return Found(points, sources, gains, variances, *self[4:])
+        rows: list[Any] = [values[kept] for values in self[:4]]
+        return Found._make([*rows, *self[4:]])
 
 
 NOTHING = Found(np.empty((0, 3)), no_sources(0), np.empty(0), np.empty((0, 1)), 0.0, 0.0, 0)
