@@ -1,5 +1,7 @@
 """Each fast kernel against the formula that it stands for."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 import truth
@@ -13,8 +15,8 @@ from crossbearing.arrays.geometry import unit_vector
 from crossbearing.classical.roots import find_roots
 from crossbearing.compiled import elementary, random
 from crossbearing.compiled.eigen import leading_eigenpairs
-from crossbearing.compiled.intrinsics import load, store
-from crossbearing.compiled.jit import PerBlock, kernel
+from crossbearing.compiled.intrinsics import lane, load, splat, store
+from crossbearing.compiled.jit import PerBlock, implements, kernel
 from crossbearing.compiled.scratch import complexes, integers, real_lanes, reals
 from crossbearing.estimation.statistics import of_snapshots
 from crossbearing.likelihoods.differences import slope_by_differences
@@ -24,6 +26,7 @@ from crossbearing.likelihoods.polynomial import Polynomial, square_root
 from crossbearing.likelihoods.protocol import score, slope
 from crossbearing.likelihoods.subspace import observe_white
 from crossbearing.search.cross_entropy import order_statistic
+from crossbearing.search.newton import refine
 
 seeds = st.integers(0, 2**32)
 shapes = st.integers(2, 12).flatmap(lambda m: st.tuples(st.just(m), st.integers(1, m - 1)))
@@ -265,3 +268,30 @@ def test_eigenpairs_are_numpys_even_if_they_repeat(size, rank, repeated, seed):
     np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix)[::-1], atol=tolerance)
     np.testing.assert_allclose(matrix @ vectors.T, vectors.T * values, atol=tolerance)
     np.testing.assert_allclose(vectors @ vectors.conj().T, np.eye(size), atol=1e-12)
+
+
+class Bowl(NamedTuple):
+    bottom: float
+
+
+@implements(slope, Bowl)
+def bowl_slope(model, region, candidates, gradient, curvature, scratch):
+    offset = candidates[0, 0] - model.bottom
+    gradient[0], curvature[0, 0] = 2e6 * offset, splat(2e6)
+    return 1e6 * offset * offset
+
+
+@PerBlock
+def descend(_, scratch, region, bottom, out):
+    start, scratch = real_lanes(scratch, (1, 3))
+    start[0, 0] = start[0, 1] = start[0, 2] = splat(0.0)
+    out[0] = refine(Bowl(bottom), region, start, np.inf, 8.0, 0.0, scratch)[1]
+    out[1] = lane(start[0, 0], 0)
+
+
+def test_newtons_method_says_when_its_steps_run_out():
+    region, out = chart(cb.ula(1024), None, None).region, np.empty(2)
+    descend(1, region, 20 * region.beam, out)
+    assert out[0] > 0 and out[1] == pytest.approx(20 * region.beam)
+    descend(1, region, 200 * region.beam, out)  # no step is longer than two beams
+    assert out[0] < 0 and out[1] < 200 * region.beam

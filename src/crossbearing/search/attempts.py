@@ -90,7 +90,7 @@ def improve(
 
     _choose(samples, costs, chosen)
     found, steps = refine(model, region, chosen, record.costs[block], _HOPE, 0.0, scratch)
-    record.steps[block] += rounds + steps
+    record.steps[block] += rounds + abs(steps)
     lowest = lane_min(found)
     if not lowest < record.costs[block] - SAME_COST:
         return False

@@ -102,7 +102,8 @@ def maximise(
 ) -> int:
     """Put the most likely sources in lane 0 of `optima`, and the runners-up in the other lanes.
 
-    The first `known` sources of lane 0 are where the search starts. Returns the steps taken.
+    The first `known` sources of lane 0 are where the search starts. Returns the steps taken,
+    negated if Newton's method did not finish the best.
     """
     sources, coordinates = optima.shape
     lanes, scratch = real_lanes(scratch, (3, sources, coordinates))
@@ -134,6 +135,7 @@ def maximise(
     eighth = eighth if sources == 1 else math.inf  # relocation sees to the others
 
     sidelobes = abs(effort.reach[0]) + abs(effort.reach[1]) + abs(effort.reach[2]) > 0.0
+    stalled = False
     steps = restarts = idle = rivals = confirmations = further = 0
     relocated, hope, independent, judged, in_doubt = sources, HOPE, False, False, False
     for _ in range(_MOST_ROUNDS):
@@ -141,8 +143,9 @@ def maximise(
         costs, taken = refine(
             model, region, starts, min(record, effort.worthless), hope, 0.0, scratch
         )
-        steps += taken
+        steps += abs(taken)
         repeats = admit(pool, region, starts, costs)
+        stalled = taken < 0 if pool.costs[0] < record else stalled
         put(pool.points[0], optima)
         if not effort.relocates:
             break
@@ -233,7 +236,7 @@ def maximise(
         for k in range(sources if pool.costs[place] < math.inf else 0):
             for c in range(coordinates):
                 optima[k, c] = where(lane_index() == place, pool.points[place, k, c], optima[k, c])
-    return steps
+    return -steps if stalled else steps
 
 
 @kernel

@@ -2,7 +2,15 @@
 
 import math
 
-from crossbearing.arrays.region import Region, displacement, freedom, move, natural_step
+from crossbearing.arrays.region import (
+    Region,
+    displacement,
+    freedom,
+    move,
+    natural_step,
+    squared_distance,
+    vector,
+)
 from crossbearing.compiled.intrinsics import (
     absolute,
     any_lane,
@@ -21,7 +29,7 @@ from crossbearing.likelihoods.protocol import Model, slope
 SAME_COST = 0.01  # nats; also how closely a start that is not winning is finished
 _FINISHED = 1e-6  # nats still to gain when the winner stops
 _FLAT_HOPE = 8.0  # on flat ground a step promises little of what lies ahead
-MOST_STEPS = 60
+_MOST_STEPS = 60
 _SMALLEST_STEP = 1e-9  # natural steps
 _PROBE = 1e-7
 
@@ -41,7 +49,7 @@ def refine(
     A lane is abandoned once `hope` times the gain that its next step promises would still leave
     it more than `margin` behind the best lane or the cost `to_beat`; sooner, where a short step on
     convex ground makes the promise reliable. With infinite hope, every lane is finished as a winner
-    is. Lanes that are still moving after MOST_STEPS are left where they are.
+    is. The steps are negated if the best lane is still moving when they run out.
     """
     count = len(candidates) * freedom(region)
     trial, scratch = real_lanes(scratch, candidates.shape)
@@ -53,7 +61,7 @@ def refine(
     cost, radius, length = splat(math.inf), splat(1.0), splat(0.0)
     active = radius > 0.0
     steps = 0
-    for steps in range(1, MOST_STEPS + 1):
+    for steps in range(1, _MOST_STEPS + 1):
         new_cost = slope(
             model, region, trial if steps > 1 else candidates, new_gradient, new_curvature, scratch
         )
@@ -84,15 +92,22 @@ def refine(
         keeping_up = winning | (cost - reach < min(leader, to_beat) + margin - SAME_COST)
         active &= keeping_up & (length > _SMALLEST_STEP) & (cost < math.inf)
         if not any_lane(active):
-            break
+            return cost, steps
         for p in range(count):
             step[p] = where(active, step[p], 0.0)
         # Steps that are small and reliable need not be checked, which saves a whole evaluation.
+        # But one that brings two sources together may end where no likelihood is defined.
         last = hope < math.inf and not any_lane(active & ~(trusted & (promised < SAME_COST)))
+        for k in range(len(candidates) if last else 0):
+            for j in range(k):
+                gap = squared_distance(region, vector(candidates[k]), vector(candidates[j]))
+                last &= not any_lane(
+                    active & (gap < 16.0 * (length * region.beam) * (length * region.beam))
+                )
         move(region, candidates, step, candidates if last else trial, True)
         if last:
             return where(active, cost - promised, cost), steps
-    return cost, steps
+    return cost, -steps if any_lane(active & (cost == lane_min(cost))) else steps
 
 
 @kernel

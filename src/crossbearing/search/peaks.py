@@ -37,7 +37,7 @@ def highest_peaks(
                 value = grid.towards[c, int(valleys[row, POINT])]
                 starts[v, 0, c] = where(lane_index() >= i, value, starts[v, 0, c])
         found, taken = refine(model, region, starts[v], math.inf, math.inf, 0.0, scratch)
-        steps += taken
+        steps += abs(taken)
         for i in range(WIDTH):
             if valleys[v * WIDTH + i, COST] < math.inf:
                 valleys[v * WIDTH + i, COST] = lane(found, i)

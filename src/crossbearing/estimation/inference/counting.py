@@ -91,16 +91,15 @@ def with_count(
 ) -> Hypothesis:
     """The hypothesis of as many sources as `optima` has rows.
 
-    An eigenvector that is no plane wave gives its place to the next.
+    An eigenvector that is no plane wave gives its place to the next, if there is one.
     """
     usable = block.rank
     while True:
         found = weigh(block, space, priors, explained, -1.0, math.inf, depth, 0, optima, scratch)
-        if found.stranger < 0 or found.faulty != NO_SENSOR or block.rank - usable >= _ONE_BY_ONE:
+        if found.stranger < 0 or found.faulty != NO_SENSOR or usable <= explained:
             return found
         usable -= 1
         demote(block.white, found.stranger, usable)
-        explained = min(explained, usable)
 
 
 @kernel

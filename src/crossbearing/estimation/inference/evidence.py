@@ -42,7 +42,7 @@ from crossbearing.likelihoods.subspace import (
     residual,
 )
 from crossbearing.search.maximise import HOPE, NO_REACH, Effort, effort_for, maximise
-from crossbearing.search.newton import MOST_STEPS, refine
+from crossbearing.search.newton import refine
 
 Floats = NDArray[np.float64]
 
@@ -161,7 +161,7 @@ def weigh(
         expected = _expected_excess(sampling, assumed, sensors, sources)
         if now > POLISH:
             limits = exact + worthless, exact + expected
-            steps += search(
+            taken = search(
                 seen,
                 True,
                 space,
@@ -177,9 +177,9 @@ def weigh(
         elif not gross:
             model = PlaneWaves(seen, True, rows[:0])
             costs, taken = refine(model, region, optima, math.inf, HOPE, RIVAL_NATS, scratch)
-            steps += taken
             if depth > POLISH:
                 _lead_with_best(optima, costs)
+        steps += 0 if gross else abs(taken)
         decompose(seen, optima, span, scratch)
         total, noise = cost(seen, True, span.values)
         clarities(seen, span, noise, clarity)
@@ -193,7 +193,7 @@ def weigh(
         sort_falling(clarity)
         excess = lane(total, 0) - exact
         ratio = (sampling[0] + error) / (sampling[0] + assumed) if explained > 0 else 1.0
-        settled = 1.0 / _SAME_WEIGHTS < ratio < _SAME_WEIGHTS
+        settled = 1.0 / _SAME_WEIGHTS < ratio < _SAME_WEIGHTS and taken >= 0
 
         # No source has a better place if each explains far more than is left over. Otherwise the
         # search goes on, or is made again if smaller errors could let a fainter source show.
@@ -247,7 +247,7 @@ def weigh(
         faintest < needed,
         needed,
         faulty,
-        -steps if taken == MOST_STEPS else steps,
+        -steps if taken < 0 else steps,
     )
 
 

@@ -61,7 +61,7 @@ def priors_for(
     noise_covariance: NDArray[np.complex128] | None,
 ) -> Priors:
     most = most_sources(chart, snapshots)
-    counts = range(max(most, sources or 0) + 1)
+    counts = range(min(max(most + 1, sources or 0), chart.sensors - 1) + 1)
     coherences, contrasts = _coherences(chart)
     return Priors(
         most,

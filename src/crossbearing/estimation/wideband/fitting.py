@@ -81,7 +81,7 @@ def find(evidence: Evidence, chart: Chart, sources: int, effort: Effort, seed: i
     scatter = sandwich(slopes, curvature, evidence.nats).reshape(sources, angles)
     variances = _WIDENING[:angles] ** 2 * scatter + shift**2 / np.maximum(1 - hidden**2, 1e-16)
     idle, prospect, steps = totals.tolist()
-    return Found(points, records, gains, variances, idle, prospect, int(steps))
+    return Found(points, records, gains, variances, idle, prospect, abs(int(steps)))
 
 
 def sandwich(slopes: Floats, curvature: Floats, nats: float) -> Floats:
