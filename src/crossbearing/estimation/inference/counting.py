@@ -145,7 +145,7 @@ def _count_upwards(
             trial[:sources],
             scratch,
         )
-        costs[sources] = min(costs[sources], found.cost)
+        costs[sources] = min(costs[sources], cost_of(found))
         margin = _ECHO_ODDS * (
             found.echoes and best.excessive <= _IN_DOUBT and sources > best.sources
         )
@@ -202,4 +202,4 @@ def _count_upwards(
     fewer = math.inf
     for count in range(best.sources):
         fewer = min(fewer, costs[count])
-    return best, fewer - best.cost
+    return best, fewer - cost_of(best)

@@ -53,6 +53,7 @@ POLISH, EXTEND, RELOCATE, RESTART, THOROUGH = range(5)
 UNEXPLAINED_COST = -math.log(NO_PLANE_WAVE)
 RIVAL_NATS = math.log(20)  # a fit so much less likely than the best lies outside a 95% region
 _SAME_WEIGHTS = 1.25  # a ratio of variances that costs about 1% in efficiency
+_SAME_SCALE = 3.0  # a ratio of variances over which (M7) predicts the cost of a close fit
 SURE = 0.9  # the chance of an excessive error at which a fit is not worth finishing
 _MOST_TURNS = 5
 
@@ -199,6 +200,10 @@ def weigh(
         # search goes on, or is made again if smaller errors could let a fainter source show.
         floor = 4.0 * max(excess, 0.0) + 2.0 * priors.needed[1, sources]
         certain = excess < expected and clarity[sources - 1] > floor
+        if certain and explained > 0 and 1.0 / _SAME_SCALE < ratio < _SAME_SCALE and taken >= 0:
+            # Such a fit depends only on the eigenvectors' weights relative to one another.
+            last = (sampling[-1] + error) / (sampling[-1] + assumed)
+            settled |= 1.0 / _SAME_WEIGHTS < ratio / last < _SAME_WEIGHTS
         fainter = depth >= RESTART and sources > explained and ratio < 1.0 / _SAME_WEIGHTS
         if not certain and turn < 2 and now > POLISH and (now < depth or fainter):
             now, known, error = depth, sources, min(error, cautious)
@@ -238,7 +243,7 @@ def weigh(
         square,
         arbitrary + (1.0 - arbitrary) * posterior.excessive,
         freedom,
-        excess,
+        excess / ratio,
         misfit,
         last_misfit,
         worst if strange else -1,

@@ -243,9 +243,10 @@ def _departure(
     for k in range(rank):
         levels[k] = level
     recompose(white, 1.0, level, levels, matrix)
+    scale = 1.0 / level
     for m in range(len(matrix)):
         for n in range(len(matrix)):
-            matrix[m, n] = complex(matrix[m, n].real / level, matrix[m, n].imag / level)
+            matrix[m, n] = complex(scale * matrix[m, n].real, scale * matrix[m, n].imag)
         matrix[m, m] -= 1.0 * (white.weights[m] > 0.0)
 
 

@@ -23,7 +23,7 @@ NOISE_SPREAD = 0.23  # of the logarithms of the sensors' noise powers: 1 dB
 NOISE_KNOWN_TO = 0.115  # of the logarithm of a noise power that the user gives: 0.5 dB
 
 # The distribution function of τ. It is linear in log τ between these knots, with an atom at 0.
-_KNOTS = (5e-4, 5e-3, 0.02, LARGEST_ERROR, 1.0), (0.2, 0.25, 0.4, 0.99, 1.0)
+_KNOTS = (5e-4, 5e-3, 0.02, 0.1, LARGEST_ERROR, 1.0), (0.2, 0.25, 0.38, 0.63, 0.99, 1.0)
 _GRID = 4 * WIDTH
 
 

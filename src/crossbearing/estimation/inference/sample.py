@@ -47,6 +47,7 @@ def take_sample(
     hopeless = count_live(live) <= sources
     for m in range(len(live) if hopeless else 0):
         live[m] = 1.0
+        sample[m, m] += _QUIET  # so that no silent sensor passes for a very quiet one
     return hopeless
 
 
