@@ -16,6 +16,7 @@ Triple = tuple[float, float, float]
 PHASE_TOLERANCE = 2e-3  # turns; positions typed with a few digits keep their symmetries
 _EDGE_DEG = 1e-5
 _ON_THE_SPHERE = 1e-6
+_OFF_THE_PLANE = 1e-14  # a squared height; at zero, an elevation would have no error bar
 _DISTINCT = 2e-3  # radians between two images worth listing
 _MOST_SHIFTS = 1_000_000
 
@@ -79,7 +80,7 @@ def alias(symmetry: Symmetry, towards: Triple, index: int) -> tuple[bool, Triple
     flat = n[0] != 0.0 or n[1] != 0.0 or n[2] != 0.0
     if missing < -_ON_THE_SPHERE or (missing > _ON_THE_SPHERE and not flat):
         return False, towards
-    height = math.sqrt(missing if missing > 0.0 else 0.0) * (1 - 2 * (index % 2))
+    height = math.sqrt(max(missing, _OFF_THE_PLANE)) * (1 - 2 * (index % 2))
     image = x + height * n[0], y + height * n[1], z + height * n[2]
     azimuth, elevation = to_degrees(symmetry, image)
     first, last = symmetry.azimuth_deg

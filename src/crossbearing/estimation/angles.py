@@ -25,6 +25,7 @@ from crossbearing.estimation.fit import ABSENT, Record, Records
 
 Floats = NDArray[np.float64]
 
+_INTERVAL = 1.96  # standard errors
 _RESOLVED = 2.0  # standard errors between two sources
 _MERGED = 1e-3  # beams between two sources
 
@@ -86,7 +87,8 @@ def write_errors(
     """Standard errors in degrees, from the `variances` along each tangent of lane 0.
 
     Towards a line's end or a flat array's plane, an angle's linearised error grows without limit,
-    while the true one stops near the root of twice the error in its cosine.
+    and its interval is lopsided. There the error is taken from the longer side of the 95% interval
+    of its cosine.
     """
     n = symmetry.normal
     for k in range(len(points)):
@@ -101,9 +103,15 @@ def write_errors(
             visible = max(1.0 - hidden * hidden, 1e-16)
             if region.kind != LINE:
                 deviation *= math.sqrt(visible)
-            deviation = math.degrees(
-                min(deviation / math.sqrt(visible), math.sqrt(2.0 * deviation))
-            )
+            if visible > 0.75 or not deviation < math.inf:
+                deviation = min(deviation / math.sqrt(visible), math.sqrt(2.0 * deviation))
+            else:
+                cosine, reach = math.sqrt(1.0 - visible), _INTERVAL * deviation
+                nearer, angle = math.acos(min(cosine + reach, 1.0)), math.acos(cosine)
+                nearer -= math.sqrt(2.0 * max(cosine + reach - 1.0, 0.0))  # into the mirror image
+                farther = math.acos(max(cosine - reach, -1.0))
+                deviation = max(angle - nearer, farther - angle) / _INTERVAL
+            deviation = math.degrees(deviation)
             if axis == 1 or symmetry.azimuth_deg[0] == symmetry.azimuth_deg[1]:
                 source.elevation_std_deg = deviation
             elif region.kind == SPHERE:

@@ -30,6 +30,7 @@ BLOCK = np.dtype(
         ("noise_power", float),
         ("explained", float),
         ("array_error", float),
+        ("phase_variance", float),  # of a sensor's response, as error bars should take it
     ],
     align=True,
 )

@@ -20,7 +20,7 @@ def report(fit: Fit, batch: tuple[int, ...], method: str, symmetry: Symmetry) ->
     extras = {name: values.reshape(batch + values.shape[1:]) for name, values in fit.extras.items()}
     blocks = fit.blocks.reshape(batch)
     columns: Any = [blocks[name] for name in BLOCK.names or ()] if batch else blocks.item()
-    count, iterations, code, noise, explained, error = columns
+    count, iterations, code, noise, explained, error, _ = columns
     return Estimate(
         sources["azimuth_deg"],
         sources["elevation_deg"],

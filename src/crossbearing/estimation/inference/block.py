@@ -191,6 +191,7 @@ def _infer(
         _conclude(request, notes, steps, scale, sources[:count], summary)
         learnt = math.sqrt(found.square) if found.explained > 0 else math.nan
         summary.array_error = priors.array_error if priors.array_error >= 0.0 else learnt
+        summary.phase_variance = 0.5 * found.error * block.sensors * (found.explained > 0)
         unequal, ambiguous = notes.unequal or block.sensors < size, False
         for m in range(size if unequal else 0):
             power = summary.noise_power * white.noise_powers[m]
@@ -236,6 +237,7 @@ def _describe_nothing(
 ) -> None:
     summary.count, summary.iterations, summary.status = 0, 0, status.INVALID
     summary.noise_power = summary.explained = summary.array_error = math.nan
+    summary.phase_variance = math.nan
     for m in range(len(sensor_noise)):
         sensor_noise[m] = math.nan
     for k in range(len(points)):

@@ -101,6 +101,8 @@ def fit_noise(
             typical = math.exp(determinant / sensors)
             mixed = given or kind != _UNCORRELATED
             inequality = math.inf if unequal and loud else tied_cost - cost
+            if (sensors - own_rank) * (sensors - own_rank) <= sensors and not loud:
+                inequality = 0.0  # past Ledermann's bound, some powers would fit any covariance
             best = Noise(own_rank, mixed, effective, typical, inequality - penalty)
             best_kind, least = kind, min(cost + penalty, 1e300)
             for m in range(size + 1):

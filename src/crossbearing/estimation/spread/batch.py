@@ -53,6 +53,12 @@ def prepare(problem: Problem, statistics: Statistics) -> Batch:
     manifold, sensors = signals.chart.manifold, signals.chart.sensors
     rays = rays_for(signals.shape, manifold)
     weights = sequel.sensor_weights(infer(problem, statistics, problem.sources or 1), sensors)
+    # A few plane waves leave much of a spread source over, and unevenly. Enough of them do not.
+    uneven = (weights != 1).any(axis=1)
+    if uneven.any():
+        weights[uneven] = sequel.sensor_weights(
+            infer(problem, statistics.take(uneven), None), sensors
+        )
     unweighted = statistics
     statistics = sequel.weighted(statistics, weights)
     values = np.linalg.eigvalsh(statistics.covariance)

@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from crossbearing.estimation import sequel, status
 from crossbearing.estimation.fit import Fit, Records
-from crossbearing.estimation.inference.priors import PHASE_SHARE
 from crossbearing.estimation.problem import Modulation
 from crossbearing.estimation.significance import thresholds
 from crossbearing.estimation.statistics import Statistics
@@ -37,7 +36,7 @@ def describe(search: Search, statistics: Statistics, plain: Fit, with_free_gains
     # Student's t, as for the default estimator: the noise power is itself an estimate.
     caution = samples / np.maximum(samples - fitted - 1, 0.25)
     # The array's errors do not average away: in phase, they are as much as noise of this power.
-    error = 2 * PHASE_SHARE * np.nan_to_num(plain.blocks["array_error"][:, None]) ** 2
+    error = 2 * plain.blocks["phase_variance"][:, None]
     power = abs(blocks.gains) ** 2
     if search.signals.gains is None:
         power = power * np.exp(2 * search.record.points[..., AMPLITUDE])

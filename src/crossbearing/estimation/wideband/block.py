@@ -73,5 +73,5 @@ def _describe(found: Found, plan: Plan, sources: int | None, power: float, code:
         variances = found.variances.reshape(1, -1)
         describe_errors(1, chart.symmetry, chart.region, points, variances, records)
         code = max(code, records["status"].max())
-    summary = number, found.steps, code, power * (1 - explained), explained, math.nan
+    summary = number, found.steps, code, power * (1 - explained), explained, math.nan, math.nan
     return Fit(points, records, np.array([summary], BLOCK), {})
