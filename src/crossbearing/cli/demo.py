@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from crossbearing.cli.console import say
-from crossbearing.cli.estimate import Outputs
 from crossbearing.cli.options import Force
+from crossbearing.cli.outputs import Outputs
 from crossbearing.cli.reading import Reading
 
 AZIMUTH_DEG = (-35.0, 10.0, 17.0)

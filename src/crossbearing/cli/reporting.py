@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from crossbearing.arrays.compass import Attitude
 from crossbearing.cli.console import progress, say
 from crossbearing.cli.fitting import Fitter
+from crossbearing.cli.outputs import Outputs
 from crossbearing.cli.selection import Selection
 from crossbearing.errors import InputError
 from crossbearing.estimation.status import MEANING
@@ -18,14 +18,11 @@ from crossbearing.recordings.batches import batches
 from crossbearing.recordings.recording import Block
 from crossbearing.safely import Kind, check_outputs
 
-if TYPE_CHECKING:
-    from crossbearing.cli.estimate import Outputs
-
 _BY_SUFFIX = {".csv": "csv", ".json": "json", ".jsonl": "json", ".sigmf-meta": "sigmf"}
 _CONVENTION = "azimuth runs counter-clockwise from +x (broadside for ula); std is a standard error"
 
 
-def check_files(outputs: "Outputs", inputs: Sequence[Path]) -> None:
+def check_files(outputs: Outputs, inputs: Sequence[Path]) -> None:
     if outputs.plot:
         from crossbearing.plots.saving import check_suffix
 
@@ -35,7 +32,7 @@ def check_files(outputs: "Outputs", inputs: Sequence[Path]) -> None:
 
 
 def report(
-    blocks: Iterable[Block], fitter: Fitter, outputs: "Outputs", truth_deg: Sequence[float] = ()
+    blocks: Iterable[Block], fitter: Fitter, outputs: Outputs, truth_deg: Sequence[float] = ()
 ) -> None:
     source, form = fitter.selection.recording.source, _format(fitter.selection, outputs)
     picture = None
@@ -76,7 +73,7 @@ def report(
         picture.save()
 
 
-def _format(selection: Selection, outputs: "Outputs") -> Format:
+def _format(selection: Selection, outputs: Outputs) -> Format:
     name = outputs.form or _BY_SUFFIX.get(outputs.output.suffix.lower() if outputs.output else "")
     source = selection.recording.source
     if name == "sigmf":

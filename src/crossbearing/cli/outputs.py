@@ -1,0 +1,28 @@
+"""The options that say where results go."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from typer import Option
+
+from crossbearing.cli.options import (
+    File,
+    Force,
+    Real,
+    degrees,
+    option,
+)
+
+_HEADING = "The compass bearing of the array's +x axis; adds bearings."
+
+
+@dataclass(frozen=True)
+class Outputs:
+    form: Annotated[
+        Literal["table", "csv", "json", "sigmf"] | None,
+        Option("--format", help="Default: by the suffix of --output, or else a table."),
+    ] = None
+    output: Annotated[File, option("FILE", "Default: standard output.", "--output", "-o")] = None
+    plot: Annotated[File, option("FILE", "Draw the result as .png, .svg or .pdf.")] = None
+    heading: Annotated[Real, option("DEG", _HEADING, parser=degrees)] = None
+    force: Force = False
