@@ -105,13 +105,19 @@ def tar(path, files, mode="w"):
 
 
 def heimdall_frame(
-    samples, kind=0, synchronised=True, unix_ms=1_700_000_000_000, length=None, index=0
+    samples,
+    kind=0,
+    synchronised=True,
+    unix_ms=1_700_000_000_000,
+    length=None,
+    index=0,
+    frequency=FREQUENCY,
 ):
     """The header is laid out by the C compiler's rules of alignment, as in Heimdall itself."""
     channels, held = samples.shape
     header = struct.pack(
         "@II16sIIIQQQIQIIQIII32IIIII192II",
-        *(0x2BF7B95A, kind, b"kraken5", 0, channels, 0, int(FREQUENCY), int(RATE), int(RATE)),
+        *(0x2BF7B95A, kind, b"kraken5", 0, channels, 0, int(frequency), int(RATE), int(RATE)),
         *(held if length is None else length, unix_ms, 0, index, 0, 3, 32, 0, *[0] * 32),
         *(1, synchronised, 6, kind == 3, *[0] * 192, 7),
     )

@@ -15,8 +15,8 @@ from crossbearing.recordings.segment import Segment, Source, parsing, warn
 
 SUFFIXES = (".wav", ".flac", ".w64", ".rf64", ".aif", ".aiff", ".caf", ".ogg")
 
-_SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3}
-_SAMPLE_BYTES |= {"PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
+SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3}
+SAMPLE_BYTES |= {"PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
 _CHUNKS: dict[str, tuple[slice, Literal["little", "big"]]] = {  # where a chunk states its size
     "WAV": (slice(4, 8), "little"),
     "WAVEX": (slice(4, 8), "little"),
@@ -36,9 +36,9 @@ def open_audio(path: Path) -> Source:
         stated = length = sound.frames
         headerless: dict[str, Any] = {}
         first = 0
-        if sound.format in _CHUNKS and sound.subtype in _SAMPLE_BYTES:
+        if sound.format in _CHUNKS and sound.subtype in SAMPLE_BYTES:
             sound.seek(0)
-            first, stride = file.tell(), channels * _SAMPLE_BYTES[sound.subtype]
+            first, stride = file.tell(), channels * SAMPLE_BYTES[sound.subtype]
             size_field, order = _CHUNKS[sound.format]
             order = order if sound.endian == "FILE" else sound.endian.lower()
             if _samples_follow(file, first + stated * stride, size_field, order):

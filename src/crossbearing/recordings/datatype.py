@@ -51,7 +51,14 @@ class Datatype:
         """The whole samples in interleaved `data`, as ``(channels, samples)``."""
         count = len(data) // (channels * self.size)
         whole = data[: count * channels * self.size].view(f"V{self.size}")
-        stored = np.ascontiguousarray(whole.reshape(count, channels).T).view(self.component)
+        return self._values(np.ascontiguousarray(whole.reshape(count, channels).T))
+
+    def decode_planar(self, data: NDArray[np.uint8], channels: int) -> NDArray[Any]:
+        """The same for `data` that holds one whole channel after another."""
+        return self._values(data.reshape(channels, len(data) // channels))
+
+    def _values(self, rows: NDArray[Any]) -> NDArray[Any]:
+        stored = rows.view(self.component)
         parts = stored.astype(np.result_type(self.component, np.float32), copy=False)
         values = parts.view(np.result_type(parts, np.complex64)) if self.is_complex else parts
         if self.component.kind != "f":

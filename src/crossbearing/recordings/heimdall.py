@@ -13,12 +13,13 @@ from crossbearing.errors import InputError
 from crossbearing.limits import MAX_SENSORS
 from crossbearing.recordings.datatype import Datatype
 from crossbearing.recordings.segment import Segment, Source, warn
-from crossbearing.recordings.stream import Stream, Take
+from crossbearing.recordings.stream import Bytes, Cursor, Stream, Take
 
 SYNC_WORD = (0x2BF7B95A).to_bytes(4, "little")
 HEADER_BYTES = 1024
 MAX_FRAME_VALUES = 2**27
 """The most samples, over all channels, in one frame."""
+OVERDRIVEN = "has overdriven frames; lower the receiver's gain"
 
 _FIELDS = {  # name: (first byte, bytes)
     "frame_type": (4, 4),
@@ -43,14 +44,13 @@ _YEAR_3000_MS = 32_503_680_000_000
 _JITTER_S = 0.1  # the host stamps a frame when it gets to it, and not by the sample clock
 
 Header = dict[str, int]
-Bytes = NDArray[np.uint8]
 
 
 def open_heimdall(streams: Sequence[Stream]) -> Source:
     """One recording, which Heimdall's recorder spreads over a file for each frame."""
-    firsts = {stream: _header(stream.head(HEADER_BYTES), stream.name) for stream in streams}
+    firsts = {stream: parse_header(stream.head(HEADER_BYTES), stream.name) for stream in streams}
     streams = sorted(streams, key=lambda stream: firsts[stream]["end_ms"])
-    channels, began = firsts[streams[0]]["channels"], _began(firsts[streams[0]])
+    channels, began = firsts[streams[0]]["channels"], start_time(firsts[streams[0]])
     name = streams[0].name if len(streams) == 1 else f"{streams[0].name} to {streams[-1].name}"
 
     def frames() -> Iterator[tuple[Stream, int, Header, Bytes | None]]:
@@ -66,8 +66,8 @@ def open_heimdall(streams: Sequence[Stream]) -> Source:
         skipped: Counter[str] = Counter()
         previous: Header | None = None
         for stream, start, header, payload in frames():
-            if payload is None or _reason_to_skip(header):
-                reason = _reason_to_skip(header) or "damaged"
+            if payload is None or reason_to_skip(header):
+                reason = reason_to_skip(header) or "damaged"
                 if stream.live and not skipped[reason]:
                     warn(f"skipping {reason} frames")
                 skipped[reason] += 1
@@ -80,11 +80,11 @@ def open_heimdall(streams: Sequence[Stream]) -> Source:
                 )
             if header["overdrive"] and not overdriven:
                 overdriven = True
-                warn(f"{name} has overdriven frames; lower the receiver's gain")
-            follows = previous is not None and _follows(previous, header)
+                warn(f"{name} {OVERDRIVEN}")
+            carries_on = previous is not None and follows(previous, header)
             kept, previous = kept + 1, header
             yield _segment(header, payload, stream.name, began)._replace(
-                start=start, follows=follows
+                start=start, follows=carries_on
             )
         if skipped:
             tally = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
@@ -100,7 +100,7 @@ def open_heimdall(streams: Sequence[Stream]) -> Source:
     )
 
 
-def _header(data: bytes, name: str) -> Header:
+def parse_header(data: bytes, name: str) -> Header:
     if not data.startswith(SYNC_WORD):
         raise InputError(
             f"{name} does not start with Heimdall's sync word: "
@@ -123,38 +123,21 @@ def _header(data: bytes, name: str) -> Header:
     return header
 
 
-class _Cursor:
-    """Reads in order, and can put bytes back even though a pipe cannot seek."""
-
-    def __init__(self, take: Take) -> None:
-        self._take, self._taken = take, 0
-        self._returned: Bytes = np.empty(0, np.uint8)
-
-    def read(self, count: int) -> Bytes:
-        early, self._returned = self._returned[:count], self._returned[count:]
-        data = self._take(self._taken, count - len(early))
-        self._taken += len(data)
-        return np.concatenate([early, data]) if len(early) else data
-
-    def put_back(self, data: Bytes) -> None:
-        self._returned = np.concatenate([data, self._returned])
-
-
 def _frames(take: Take, name: str) -> Iterator[tuple[Header, Bytes | None]]:
     """Each header with its samples, which are None if some of their bytes were lost."""
-    cursor = _Cursor(take)
+    cursor = Cursor(take)
     while len(data := _next_header(cursor, name)):
         found, expected = len(data), HEADER_BYTES
         if found == expected:
             try:
-                header = _header(data.tobytes(), name)
+                header = parse_header(data.tobytes(), name)
             except InputError as error:
                 warn(f"skipped a frame whose header is damaged: {error}")
                 cursor.put_back(data[len(SYNC_WORD) :])
                 continue
-            size = header["channels"] * header["length"] * header["bit_depth"] // 4
+            size = payload_bytes(header)
             payload = cursor.read(size)
-            if (at := _header_within(payload)) is not None:
+            if (at := header_within(payload)) is not None:
                 cursor.put_back(payload[at:])
                 yield header, None
                 continue
@@ -165,7 +148,7 @@ def _frames(take: Take, name: str) -> Iterator[tuple[Header, Bytes | None]]:
         yield header, payload
 
 
-def _next_header(cursor: _Cursor, name: str) -> Bytes:
+def _next_header(cursor: Cursor, name: str) -> Bytes:
     """The next header's bytes, or fewer at the end. Heimdall's recorder pads frames with zeros."""
     data, stray = cursor.read(HEADER_BYTES), False
     while len(data) == HEADER_BYTES and not data.tobytes().startswith(SYNC_WORD):
@@ -181,7 +164,7 @@ def _next_header(cursor: _Cursor, name: str) -> Bytes:
     return data if data.any() and (len(data) == HEADER_BYTES or not stray) else data[:0]
 
 
-def _header_within(payload: Bytes) -> int | None:
+def header_within(payload: Bytes) -> int | None:
     """Where the next frame starts, if this one has lost bytes and so runs on into it.
 
     A header has 768 reserved bytes of zero. One word in 512 bytes is therefore enough to find
@@ -196,7 +179,7 @@ def _header_within(payload: Bytes) -> int | None:
     return None
 
 
-def _reason_to_skip(header: Header) -> str | None:
+def reason_to_skip(header: Header) -> str | None:
     if header["frame_type"] == 3 or header["noise_source"]:
         return "calibration"
     if header["frame_type"] != 0 or not header["length"]:
@@ -208,14 +191,14 @@ def _duration_s(header: Header) -> float:
     return header["length"] / header["sample_rate"] if header["sample_rate"] else 0.0
 
 
-def _began(header: Header) -> datetime | None:
+def start_time(header: Header) -> datetime | None:
     """The time of a frame's first sample. Heimdall stamps its end."""
     if not _duration_s(header) * 1000 < header["end_ms"] < _YEAR_3000_MS:
         return None
     return _EPOCH + timedelta(milliseconds=header["end_ms"], seconds=-_duration_s(header))
 
 
-def _follows(previous: Header, header: Header) -> bool:
+def follows(previous: Header, header: Header) -> bool:
     """Whether no samples are missing between two frames, and the receiver was left alone."""
     if any(previous[field] != header[field] for field in ("frequency", "sample_rate", "gains")):
         return False
@@ -225,10 +208,18 @@ def _follows(previous: Header, header: Header) -> bool:
     return step in (0, 1) and late_s < duration_s / 2 + (_JITTER_S if step else 0.001)
 
 
+def payload_bytes(header: Header) -> int:
+    return header["channels"] * header["length"] * header["bit_depth"] // 4
+
+
+def decode(header: Header, payload: Bytes) -> NDArray[Any]:
+    """The frame's ``(channels, samples)``. One that has none may state any bit depth."""
+    datatype = _DATATYPES[header["bit_depth"] if header["length"] else 32]
+    return datatype.decode_planar(payload, header["channels"])
+
+
 def _segment(header: Header, payload: Bytes, name: str, began: datetime | None) -> Segment:
-    datatype = _DATATYPES[header["bit_depth"]]
-    samples: NDArray[Any] = np.reshape(datatype.decode(payload, 1), (header["channels"], -1))
-    utc = _began(header)
+    samples, utc = decode(header, payload), start_time(header)
     return Segment(
         read=lambda offset, count: samples[:, offset : offset + count],
         file=name,

@@ -7,13 +7,14 @@ from pathlib import Path
 from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError, positive_number, whole_number
 from crossbearing.limits import MAX_SENSORS
-from crossbearing.recordings import audio, heimdall, raw, sigmf_reader, variables
+from crossbearing.recordings import audio, heimdall, raw, sigmf_reader, variables, wav_stream
 from crossbearing.recordings.datatype import Datatype, is_datatype
 from crossbearing.recordings.joining import one_after_another, side_by_side
 from crossbearing.recordings.layout import Layout
 from crossbearing.recordings.matrices import open_matrices
 from crossbearing.recordings.names import in_order
 from crossbearing.recordings.quadrature import holds_pairs, paired
+from crossbearing.recordings.receivers.address import Address, parse_address
 from crossbearing.recordings.recording import Recording
 from crossbearing.recordings.segment import Source, warn
 from crossbearing.recordings.stream import Stream
@@ -43,20 +44,22 @@ def open_recording(
     interleaved: int | None = None,
     iq: bool | None = None,
 ) -> Recording:
-    """Open SigMF, Heimdall, raw IQ, NumPy, MATLAB, HDF5, CSV or sound files.
+    """Open SigMF, Heimdall, raw IQ, NumPy, MATLAB, HDF5, CSV or sound files, or a receiver.
 
     Parameters
     ----------
     files : path or sequence of paths
         ``"-"`` is standard input. Files of one channel each are an array's channels, in order;
-        other files follow one another.
+        other files follow one another. ``heimdall://HOST:PORT``, ``heimdall2://HOST:PORT`` and
+        ``zmq://HOST:PORT`` are receivers: the call waits for the first usable frame, and the
+        blocks never end.
     array : Array, optional
         Takes the place of a geometry in the file, and identifies a stored matrix's sensor axis.
         Without it, matrices are ``(..., sensors, snapshots)``.
     channels : sequence of int, optional
         The file's channel, from 0, for each sensor.
     frequency, sample_rate : float, optional
-        In Hz. They take the place of the file's own.
+        In Hz. They take the place of the file's own, and follow a receiver's retunes.
     variable : str or sequence of str, optional
         The arrays to read in a .npz, MATLAB or HDF5 file, or the recording in a SigMF archive.
         An array's name may hold ``*`` and ``?``. Several arrays are joined as several files are.
@@ -80,7 +83,8 @@ def open_recording(
     paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
     if not paths:
         raise InputError("name at least one file")
-    paths = [_existing(path) for path in paths]
+    address = _receiver(paths)
+    paths = paths if address else [_existing(path) for path in paths]
     # Both halves of a SigMF pair, as a shell's wildcard gives them, are one recording.
     paths = [
         path
@@ -116,13 +120,15 @@ def open_recording(
             return [sigmf_reader.open_sigmf(path, name) for name in names]
         if path.name.lower().endswith(sigmf_reader.SUFFIXES):
             return [sigmf_reader.open_sigmf(path)]
-        if suffix in audio.SUFFIXES:
+        if suffix in audio.SUFFIXES and path.is_file():
             return [audio.open_audio(path)]
         stream = Stream(path)
         if not stream.head(4):
             raise InputError(f"{stream.name} is empty")
         if suffix == ".iqf" or stream.head(4) == heimdall.SYNC_WORD:
             return [heimdall.open_heimdall([stream])]
+        if stream.live and stream.head(4) in wav_stream.OPENINGS:
+            return [wav_stream.open_wav_stream(stream)]
         raw.refuse_kraken_channel(stream)
         if datatype is None and not is_datatype(suffix[1:]):
             raise InputError(
@@ -136,20 +142,46 @@ def open_recording(
             raw.refuse_one_channel(stream, kind, array)
         return [raw.open_raw(stream, kind, count)]
 
-    if not covariance and all(path.suffix.lower() == ".iqf" for path in paths):
+    def refuse_unused() -> None:
+        for keyword, value in given.items():
+            if value is not None and keyword not in used:
+                held = "the covariances in " * covariance
+                raise InputError(
+                    f"`{keyword}` does not apply to {held}{address or paths[0]}; leave it out"
+                )
+
+    if address:
+        from crossbearing.recordings.receivers.source import Items, open_receiver
+
+        given["covariance=True"], items = covariance or None, None
+        if address.scheme == "zmq":
+            used.update(["datatype=", "interleaved="])
+            count = _raw_channels(interleaved, layout, 1, bool(iq))
+            items = Items(Datatype.named(datatype or "cf32"), count)
+        refuse_unused()  # before the wait for a frame
+        sources = [open_receiver(address, items, frequency, sample_rate)]
+        frequency = sample_rate = None  # each frame has its own
+    elif not covariance and all(path.suffix.lower() == ".iqf" for path in paths):
         sources = [heimdall.open_heimdall([Stream(path) for path in paths])]
     else:
         sources = [source for path in paths for source in open_one(path)]
-    for keyword, value in given.items():
-        if value is not None and keyword not in used:
-            held = "the covariances in " * covariance
-            raise InputError(f"`{keyword}` does not apply to {held}{paths[0]}; leave it out")
+    refuse_unused()
     if iq is None and not covariance:
         iq = holds_pairs(sources, sensors, chosen is not None, frequency, sample_rate)
     source = _joined(sources, sensors, bool(iq))
     _check_fit(source, chosen, array, bool(iq))
     chosen = chosen or tuple(range(source.channels))
     return Recording(source, chosen, array, frequency, sample_rate, covariance)
+
+
+def _receiver(paths: list[Path]) -> Address | None:
+    addresses = [parse_address(path) for path in paths if not path.exists()]
+    if any(addresses) and len(paths) > 1:
+        raise InputError(
+            "give a receiver's address alone: separate streams cannot be kept in step, "
+            "so one must hold all the channels"
+        )
+    return addresses[0] if addresses else None
 
 
 def _existing(path: Path) -> Path:
@@ -181,7 +213,9 @@ def _raw_channels(interleaved: int | None, layout: Layout, files: int, iq: bool)
         return 2 if iq and files != layout.sensors else 1
     if layout.sensors is None or layout.channels is not None:
         mend = "`interleaved=`" if layout.channels else "`array=` or `interleaved=`"
-        raise InputError(f"a raw file does not say how many channels it holds; give {mend}")
+        raise InputError(
+            f"a raw file or stream does not say how many channels it holds; give {mend}"
+        )
     return layout.sensors
 
 

@@ -9,11 +9,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-Take = Callable[[int, int], NDArray[np.uint8]]
+Bytes = NDArray[np.uint8]
+Take = Callable[[int, int], Bytes]
 """``take(position, count)`` gives `count` bytes, or fewer at the end."""
 
 
-def _read(file: Any, count: int, early: bytes = b"") -> NDArray[np.uint8]:
+def _read(file: Any, count: int, early: bytes = b"") -> Bytes:
     """Into NumPy's memory, whose huge pages cost far fewer faults than a bytes object's."""
     data = np.empty(count, np.uint8)
     data.data[: len(early)] = early
@@ -21,11 +22,28 @@ def _read(file: Any, count: int, early: bytes = b"") -> NDArray[np.uint8]:
 
 
 def take_from(file: BinaryIO) -> Take:
-    def take(position: int, count: int) -> NDArray[np.uint8]:
+    def take(position: int, count: int) -> Bytes:
         file.seek(position)
         return _read(file, count)
 
     return take
+
+
+class Cursor:
+    """Reads in order, and can put bytes back even though a pipe cannot seek."""
+
+    def __init__(self, take: Take) -> None:
+        self._take, self._taken = take, 0
+        self._returned: Bytes = np.empty(0, np.uint8)
+
+    def read(self, count: int) -> Bytes:
+        early, self._returned = self._returned[:count], self._returned[count:]
+        data = self._take(self._taken, count - len(early))
+        self._taken += len(data)
+        return np.concatenate([early, data]) if len(early) else data
+
+    def put_back(self, data: Bytes) -> None:
+        self._returned = np.concatenate([data, self._returned])
 
 
 def _widen(pipe: BinaryIO) -> None:
@@ -69,7 +87,7 @@ class Stream:
                 yield take_from(file)
             return
 
-        def take_next(position: int, count: int) -> NDArray[np.uint8]:
+        def take_next(position: int, count: int) -> Bytes:
             early, self._unread = self._unread[:count], self._unread[count:]
             return _read(pipe, count, early)
 

@@ -1,0 +1,1 @@
+"""Receivers on the network, read as recordings that never end."""
