@@ -72,14 +72,13 @@ class ZeroMQ:
                     raise _OtherKind
                 if event == zmq.EVENT_CLOSED:
                     raise ConnectionRefusedError("nothing answers there")
+                cause = f"it closed at once, or declared over {MAX_MESSAGE_BYTES >> 20} MiB"
                 while True:
                     if kind == zmq.REQ:
                         socket.send(_REQUEST)
                     if socket not in self._wait_for(socket, monitor):
-                        raise ConnectionResetError(
-                            "the connection closed, or a message declared over "
-                            f"{MAX_MESSAGE_BYTES >> 20} MiB"
-                        )
+                        raise ConnectionResetError(cause)
+                    cause = "the sink closed the connection"
                     yield socket.recv_multipart(copy=False)[-1].buffer  # any key comes first
 
     def _wait_for(self, *sockets: zmq.Socket[bytes]) -> list[zmq.Socket[bytes]]:
