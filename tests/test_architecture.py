@@ -20,9 +20,13 @@ MAY_IMPORT = {
     "sound": MATHEMATICS,
     "estimation": MATHEMATICS | {"search", "classical", "bounds", "sound"},
     "recordings": {"arrays"},
-    "output": {"arrays", "estimation", "recordings"},
+    "scanning": {"compiled", "arrays", "estimation", "recordings"},
+    "stations": {"arrays", "recordings"},
+    "tracking": {"estimation"},
+    "locating": {"arrays", "recordings", "stations"},
+    "output": {"arrays", "estimation", "recordings", "stations", "tracking", "locating"},
     "studies": {"compiled", "arrays", "search", "bounds", "estimation", "recordings"},
-    "plots": {"arrays", "output", "studies"},
+    "plots": {"arrays", "recordings", "locating", "output", "studies"},
 }
 
 

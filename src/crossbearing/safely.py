@@ -21,6 +21,7 @@ class Kind(Enum):
     """What a command writes. The value is how messages, and the files themselves, name it."""
 
     ESTIMATES = "crossbearing estimates"
+    FIXES = "crossbearing fixes"
     CALIBRATION = "crossbearing calibration"
     SIMULATION = "crossbearing simulation"
     TRUTH = "crossbearing simulation truth"
@@ -32,13 +33,20 @@ class Kind(Enum):
 _SIGNATURES = {
     Kind.ESTIMATES: (
         rb"block,time_s,source,azimuth_deg,|block +(time_s +)?azimuth_deg +std ",
+        rb"block +time_s +duration_s +frequency_hz +bandwidth_hz ",
         rb'\{"version": \d+, "file": "[^\n]*", "block": ',
         rb'\{\s*"global": .*"(name|core:generator)": "crossbearing"',
+    ),
+    Kind.FIXES: (
+        rb"emitter,status,latitude,longitude,|emitter +(latitude +longitude|x +y) +major_m ",
+        rb'\{("type": "FeatureCollection", )?"format": "crossbearing fixes"',
+        rb"<\?xml[^>]*>\s*<kml[^>]*>\s*<Document>\s*<name>crossbearing fixes</name>",
     ),
     Kind.CALIBRATION: (rb'\{\s*"format": "crossbearing calibration"',),
     Kind.SIMULATION: (
         rb"(\x93NUMPY|PK).*crossbearing simulation\Z|MATLAB 5.0 MAT-file, crossbearing simulation;",
         rb'\{\s*"global": .*"core:description": "Simulated(\. Source azimuths:| by crossbearing)',
+        rb'<\?xml[^>]*>\s*<gpx [^>]*creator="crossbearing simulation"',
     ),
     Kind.TRUTH: (
         rb"PK.*crossbearing simulation truth\Z|MATLAB 5.0 MAT-file, crossbearing simulation truth;",

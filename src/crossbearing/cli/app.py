@@ -12,7 +12,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from crossbearing.cli import calibrate, demo, estimate, studies
+from crossbearing.cli import calibrate, demo, estimate, locate, scan, studies
 from crossbearing.cli.console import say, with_flags
 from crossbearing.errors import InputError
 
@@ -59,6 +59,8 @@ def _attended(command: Callable[..., None]) -> Callable[..., None]:
 
 for _command in (
     estimate.estimate,
+    scan.scan,
+    locate.locate,
     calibrate.calibrate,
     demo.demo,
     studies.simulate,

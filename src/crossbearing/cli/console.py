@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _FLAGS = {"length": "block", "seconds": "block", "offset_hz": "offset", "bandwidth_hz": "bandwidth"}
+_FLAGS |= {"heading_deg": "heading", "mounting_deg": "mounting", "geolocation": "position"}
+_FLAGS |= {"log": "gps", "start": "start_time", "std_deg": "std", "shared_std_deg": "shared_std"}
 
 
 def with_flags(message: object) -> str:

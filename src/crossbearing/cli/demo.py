@@ -13,17 +13,23 @@ from crossbearing.cli.reading import Reading
 
 AZIMUTH_DEG = (-35.0, 10.0, 17.0)
 DESCRIPTION = "Simulated by crossbearing demo"
+_DRIVE = "Drive past two transmitters, and go from the raw samples to a map."
 
 
 def demo(
     output: Annotated[Path, Option(metavar="FOLDER", help="Where to write.")] = Path("demo"),
     seed: Annotated[int, Option(metavar="N", help="Another seed gives other signals.")] = 0,
+    drive: Annotated[bool, Option("--drive", help=_DRIVE)] = False,
     force: Force = False,
 ) -> None:
     """Simulate a SigMF recording, estimate from it, and draw the result."""
+    if drive:
+        from crossbearing.cli.drive import demo_drive
+
+        return demo_drive(output, seed, force)
     import crossbearing as cb
     from crossbearing.cli.fitting import Fitter
-    from crossbearing.cli.reporting import report
+    from crossbearing.cli.reporting import report_estimates
     from crossbearing.safely import Kind, check_outputs
     from crossbearing.studies.saving import files_of
 
@@ -43,4 +49,5 @@ def demo(
     say(f"wrote {file}: 8 antennas at 915 MHz, and echoes of one signal from {truth} at 5 dB SNR")
     say("running: crossbearing " + shlex.join(["estimate", str(file), "--plot", str(picture)]))
     selection = Reading([file]).open()
-    report(selection.blocks(), Fitter(selection, {}), Outputs(plot=picture), truth_deg=AZIMUTH_DEG)
+    fitter = Fitter(selection, {})
+    report_estimates(selection.blocks(), fitter, Outputs(plot=picture), truth_deg=AZIMUTH_DEG)

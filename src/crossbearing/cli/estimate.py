@@ -1,7 +1,7 @@
 """The options of ``crossbearing estimate``."""
 
 from dataclasses import fields
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from crossbearing.cli.groups import with_groups
 from crossbearing.cli.options import (
@@ -10,8 +10,12 @@ from crossbearing.cli.options import (
     option,
 )
 from crossbearing.cli.outputs import Outputs
+from crossbearing.cli.placement import Placement
 from crossbearing.cli.reading import Reading
 from crossbearing.cli.settings import Search, Settings
+
+if TYPE_CHECKING:
+    from crossbearing.cli.selection import Selection
 
 _BLOCK = "Estimate from every 4096 (samples), 0.5s or 20ms."
 
@@ -23,6 +27,7 @@ def estimate(
     block: Annotated[Any, option("SIZE", _BLOCK, parser=block_size)] = None,
     calibration: Annotated[File, option("FILE", "From `crossbearing calibrate`.")] = None,
     outputs: Outputs,
+    placement: Placement,
     settings: Settings,
     search: Search,
 ) -> None:
@@ -31,17 +36,26 @@ def estimate(
     Azimuth runs counter-clockwise from +x, which is broadside for ula, and elevation up from the
     x-y plane. Results go to standard output, and remarks to standard error.
     """
-    import crossbearing as cb
     from crossbearing.cli.fitting import Fitter
-    from crossbearing.cli.reporting import check_files, report
+    from crossbearing.cli.reporting import check_files, report_estimates
 
     selection = reading.open()
-    check_files(
-        outputs, [*selection.inputs, *filter(None, [calibration, settings.noise_covariance])]
-    )
-    given = _changed(settings)
+    others = calibration, settings.noise_covariance, placement.gps
+    check_files(outputs, [*selection.inputs, *filter(None, others)])
+    given = keywords(selection, calibration, settings, search)
     if reading.snapshots is not None:
         given["snapshots"] = reading.snapshots
+    blocks = selection.blocks(**block or {})
+    report_estimates(blocks, Fitter(selection, given), outputs, placement.open())
+
+
+def keywords(
+    selection: "Selection", calibration: File, settings: Settings, search: Search
+) -> dict[str, Any]:
+    """The estimator's keyword arguments that the user gave."""
+    import crossbearing as cb
+
+    given = _changed(settings)
     if calibration:
         channels = selection.recording.channels
         given["calibration"] = cb.Calibration.load(calibration).of_channels(channels)
@@ -49,7 +63,7 @@ def estimate(
         given["noise_covariance"] = selection.noise_covariance(settings.noise_covariance)
     if search != Search():
         given["search"] = cb.CrossEntropy(**_changed(search))
-    report(selection.blocks(**block or {}), Fitter(selection, given), outputs)
+    return given
 
 
 def _changed(group: Settings | Search) -> dict[str, Any]:

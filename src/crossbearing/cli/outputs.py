@@ -5,15 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from crossbearing.cli.options import (
-    File,
-    Force,
-    Real,
-    degrees,
-    option,
-)
+from crossbearing.cli.options import File, Force, option
 
-_HEADING = "The compass bearing of the array's +x axis; adds bearings."
+_TRACK = "Follow sources from block to block; adds their numbers and smoothed bearings."
 
 
 @dataclass(frozen=True)
@@ -24,5 +18,5 @@ class Outputs:
     ] = None
     output: Annotated[File, option("FILE", "Default: standard output.", "--output", "-o")] = None
     plot: Annotated[File, option("FILE", "Draw the result as .png, .svg or .pdf.")] = None
-    heading: Annotated[Real, option("DEG", _HEADING, parser=degrees)] = None
+    track: Annotated[bool, Option("--track", help=_TRACK)] = False
     force: Force = False

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from crossbearing.cli.console import say
 from crossbearing.cli.fitting import Fitter
-from crossbearing.estimation.result import Estimate
 from crossbearing.output.records import Results
 from crossbearing.plots.saving import save
 from crossbearing.plots.spectrum import View, plot_block
@@ -19,12 +18,12 @@ class Picture:
         self._track = Track()
         self._only: tuple[Block, Results, View] | None = None
 
-    def add(self, block: Block, fit: Estimate, results: Results) -> None:
+    def add(self, results: Results) -> None:
         self._track.add(results)
         self._only = None
-        if results.of_block["block"] == [0] and (searched := fit.symmetry):
+        if results.of_block["block"] == [0] and (searched := results.symmetry):
             view = View(searched.azimuth_deg, searched.elevation_deg, searched.normal)
-            self._only = block, results, view
+            self._only = results.blocks[0], results, view
 
     def save(self) -> None:
         if self._only:

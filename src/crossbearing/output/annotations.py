@@ -1,6 +1,7 @@
 """Results as SigMF metadata, with one annotation for each source in each block."""
 
 import json
+from bisect import bisect_right
 from collections import deque
 from pathlib import Path
 
@@ -11,9 +12,15 @@ from crossbearing.output.text import Format
 from crossbearing.recordings.recording import Block, Recording
 from crossbearing.recordings.segment import is_carrier
 from crossbearing.recordings.sigmf_writer import SPATIAL, element_geometry
+from crossbearing.stations.station import Station
 
-# This extension has no fields. Its name tells a file of estimates from a recording's own metadata.
-_OURS = {"name": "crossbearing", "version": "1.0.0", "optional": True}
+# This extension's name tells a file of estimates from a recording's own metadata. Its fields are
+# those of an annotation that SigMF has no name for.
+_OURS = {"name": "crossbearing", "version": "1.1.0", "optional": True}
+_OUR_FIELDS = (
+    *("station", "x", "y", "snr_db"),
+    *("track", "track_azimuth_deg", "track_bearing_deg", "track_std_deg", "track_rate_deg_s"),
+)
 _GAP_S = 1e-3  # a clock's steps below this are its rounding
 
 
@@ -28,14 +35,14 @@ class Annotations(Format):
         self,
         recording: Recording,
         path: Path | None,
-        heading_deg: float | None,
+        station: Station,
         bandwidth_hz: float | None,
     ) -> None:
         self._recording, self._path = recording, path
-        self._heading_deg, self._bandwidth_hz = heading_deg, bandwidth_hz
+        self._station, self._bandwidth_hz = station, bandwidth_hz
         self._metadata = recording.source.sigmf or {}
         self._earlier = deque(self._metadata.get("annotations", []))
-        self._captures: list[Record] = []
+        self._captures: dict[int, Record] = {}
         self._last: Block | None = None
         self._comma = ""
 
@@ -46,17 +53,33 @@ class Annotations(Format):
                 entries.append(self._earlier.popleft())
             entries += [self._annotation(record, source) for source in record["sources"]]
         listed = self._listed(entries)
-        opening = "" if self._last else self._opening(results.blocks[0])
-        for block in results.blocks:
-            if not (self._metadata.get("captures") or self._carries_on(block)):
-                self._captures.append(self._capture(block))
+        blocks = sorted(filter(None, [results.scanned, *results.blocks]), key=lambda b: b.start)
+        opening = "" if self._last else self._opening(blocks[0])
+        own = self._metadata.get("captures")
+        for block in blocks:
+            if (self._station.log or not own) and not self._carries_on(block):
+                self._captures[block.start] = self._capture(block)
             self._last = block
         return opening + listed
 
     def ending(self) -> str:
-        captures = self._captures or [self._amended(own) for own in self._metadata["captures"]]
+        captures = self._captures_in_order()
         listed = ",".join(f"\n    {json.dumps(capture)}" for capture in captures)
         return f'{self._listed(list(self._earlier))}\n  ],\n  "captures": [{listed}\n  ]\n}}\n'
+
+    def _captures_in_order(self) -> list[Record]:
+        """The recording's own captures, divided wherever a log moved or turned the station."""
+        own = [self._amended(capture) for capture in self._metadata.get("captures") or []]
+        starts = [capture["core:sample_start"] for capture in own]
+        captures = dict(zip(starts, own, strict=True))
+        for start, capture in self._captures.items():
+            within = dict(own[bisect_right(starts, start) - 1]) if own else {}
+            if later := start - within.get("core:sample_start", start):
+                within.pop("core:header_bytes", None)
+                if "core:global_index" in within:
+                    within["core:global_index"] += later
+            captures[start] = within | capture
+        return [captures[start] for start in sorted(captures)]
 
     def _opening(self, block: Block) -> str:
         channels = self._recording.source.channels
@@ -96,7 +119,8 @@ class Annotations(Format):
             late_s = (block.utc - last.utc).total_seconds() - (block.start - last.start) / rate
             if abs(late_s) > _GAP_S:
                 return False
-        return (last.array, last.attitude) == (block.array, block.attitude)
+        now = block.array, block.attitude, block.geolocation
+        return now == (last.array, last.attitude, last.geolocation)
 
     def _capture(self, block: Block) -> Record:
         capture: Record = {"core:sample_start": block.start}
@@ -105,7 +129,8 @@ class Annotations(Format):
         rate, frequency, real = block.recorded
         if real and not is_carrier(frequency, rate):  # a tone is not the centre of the recording
             frequency = None
-        return self._described(capture, frequency, block.array, block.attitude)
+        array = self._recording.array or block.array
+        return self._described(capture, frequency, array, block.attitude, block.geolocation)
 
     def _amended(self, own: Record) -> Record:
         """One of the recording's own captures, with what the user gave in place of its values."""
@@ -115,7 +140,7 @@ class Annotations(Format):
         if array is None and self._last and "spatial:element_geometry" not in own:
             array = self._last.array  # from a collection
         frequency = self._recording.frequency or own.get("core:frequency")
-        return self._described(capture, frequency, array, None)
+        return self._described(capture, frequency, array, None, self._station.geolocation)
 
     def _described(
         self,
@@ -123,7 +148,10 @@ class Annotations(Format):
         frequency: float | None,
         array: Array | None,
         attitude: Attitude | None,
+        geolocation: tuple[float, float] | None,
     ) -> Record:
+        if geolocation:
+            capture["core:geolocation"] = {"type": "Point", "coordinates": geolocation[::-1]}
         if frequency:
             capture["core:frequency"] = frequency
         if array and (frequency or array.unit == "m"):
@@ -133,7 +161,7 @@ class Annotations(Format):
             capture["spatial:element_geometry"] = [
                 points.get(at, {"unknown": True}) for at in range(self._recording.source.channels)
             ]
-        heading_deg = self._heading_deg
+        heading_deg = self._station.heading_deg
         if attitude:
             heading_deg = attitude.heading_deg if heading_deg is None else heading_deg
             if attitude.pitch_deg:
@@ -171,9 +199,13 @@ class Annotations(Format):
             "core:comment": comment,
             "spatial:signal_bearing": {k: v for k, v in bearing.items() if v is not None},
         }
-        if self._bandwidth_hz and record["frequency_hz"]:
-            annotation["core:freq_lower_edge"] = record["frequency_hz"] - self._bandwidth_hz / 2
-            annotation["core:freq_upper_edge"] = record["frequency_hz"] + self._bandwidth_hz / 2
+        bandwidth_hz = record.get("bandwidth_hz", self._bandwidth_hz)
+        if bandwidth_hz and record["frequency_hz"]:
+            annotation["core:freq_lower_edge"] = record["frequency_hz"] - bandwidth_hz / 2
+            annotation["core:freq_upper_edge"] = record["frequency_hz"] + bandwidth_hz / 2
+        for name in _OUR_FIELDS:
+            if (value := source.get(name, record.get(name))) is not None:
+                annotation[f"crossbearing:{name}"] = value
         return annotation
 
 

@@ -1,11 +1,11 @@
 """A batch's results as columns of plain values. Every output is written from these."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from crossbearing.arrays.compass import Attitude, bearing_deg
 from crossbearing.safely import printable
 
 if TYPE_CHECKING:
+    from crossbearing.arrays.aliases import Symmetry
     from crossbearing.estimation.result import Estimate
     from crossbearing.recordings.recording import Block
 
@@ -34,6 +35,15 @@ Record = dict[str, Any]
 Columns = dict[str, list[Any]]
 
 
+class Findings(NamedTuple):
+    """Blocks, and the estimate from them, which has one leading axis."""
+
+    blocks: Sequence["Block"]
+    fit: "Estimate"
+    more: Columns | None = None
+    """Further fields of the blocks."""
+
+
 @dataclass(frozen=True)
 class Results:
     """None stands for what is unknown or not finite, and [real, imaginary] for a complex number."""
@@ -43,6 +53,16 @@ class Results:
     """The first block's sources, then the next one's."""
     elevation_matters: bool
     blocks: Sequence["Block"] = ()
+    symmetry: "Symmetry | None" = None
+    """The directions that were searched."""
+    scanned: "Block | None" = None
+    """For a scan, the first of the recording's blocks in which these signals were looked for."""
+
+    def adding(self, of_block: Columns, of_source: Columns) -> "Results":
+        """These results with further fields."""
+        return replace(
+            self, of_block=self.of_block | of_block, of_source=self.of_source | of_source
+        )
 
     def records(self) -> list[Record]:
         """One a block, each with its list of ``sources``."""
@@ -65,16 +85,15 @@ class Results:
 
     @cached_property
     def _rows(self) -> tuple[list[int], list[int]]:
-        counts = np.array(self.of_block["count"])
+        counts = np.array(self.of_block["count"], int)
         block = np.repeat(np.arange(len(counts)), np.maximum(counts, 1))
         filled = counts[block] > 0
         return block.tolist(), np.where(filled, filled.cumsum() - 1, -1).tolist()
 
 
-def tabulate(
-    blocks: Sequence["Block"], fit: "Estimate", first: int, attitude: Attitude | None
-) -> Results:
-    """`fit` has one leading axis, and its blocks are numbered from `first`."""
+def tabulate(findings: Findings, first: int) -> Results:
+    """The blocks are numbered from `first`."""
+    blocks, fit, more = findings
     names = {file: printable(file) for file in {block.file for block in blocks}}
     of_block: Columns = {
         "version": [VERSION] * len(blocks),
@@ -93,16 +112,56 @@ def tabulate(
     found = np.nonzero(np.arange(fit.azimuth_deg.shape[1]) < fit.count[:, None])
     arrays: dict[str, NDArray[Any]] = {"source": found[1]}
     arrays |= {name: values[found] for name, values in _fields(fit, _OF_SOURCE).items()}
-    if attitude is not None:
-        for prefix in ("", "alias_"):
+    if attitude := next((block.attitude for block in blocks if block.attitude), None):
+        # A log changes the heading within a batch, but only a recording states pitch and roll.
+        headings: Any = np.array(
+            [(block.attitude or Attitude(np.nan)).heading_deg for block in blocks]
+        )
+        of_block["heading_deg"] = _plain(headings % 360)
+        for prefix, heading in (("", headings[found[0]]), ("alias_", headings[found[0], None])):
             angles = arrays[f"{prefix}azimuth_deg"], arrays[f"{prefix}elevation_deg"]
-            arrays[f"{prefix}bearing_deg"] = bearing_deg(*angles, attitude)
+            arrays[f"{prefix}bearing_deg"] = bearing_deg(
+                *angles, attitude._replace(heading_deg=heading)
+            )
+    if any(block.geolocation for block in blocks):
+        places = zip(*(block.geolocation or (None, None) for block in blocks), strict=True)
+        of_block["latitude"], of_block["longitude"] = map(list, places)
     of_source = {name: _plain(values) for name, values in arrays.items()}
     for name, values in arrays.items():
         if name.startswith("alias_") and np.isnan(values).any():  # NaN pads the shorter lists
             of_source[name] = [[v for v in row if v is not None] for row in of_source[name]]
     level = fit.symmetry is not None and fit.symmetry.elevation_deg == (0, 0)
-    return Results(of_block, of_source, not level, blocks)
+    return Results(of_block | (more or {}), of_source, not level, blocks, fit.symmetry)
+
+
+def joined(parts: Sequence[Results], scanned: "Block | None" = None) -> Results:
+    """Several results, or none, as one. A field that only some have is unknown in the others."""
+    if len(parts) == 1:
+        return replace(parts[0], scanned=scanned)
+
+    def end_to_end(tables: list[Columns], always: Sequence[str]) -> Columns:
+        names = dict.fromkeys([*(name for table in tables for name in table), *always])
+        blanks = [[None] * len(table[always[0]]) for table in tables]
+        return {
+            name: [
+                v
+                for table, blank in zip(tables, blanks, strict=True)
+                for v in table.get(name, blank)
+            ]
+            for name in names
+        }
+
+    return Results(
+        end_to_end([part.of_block for part in parts], ("block", "count", "status", "time_s")),
+        end_to_end(
+            [part.of_source for part in parts],
+            ("source", "azimuth_deg", "azimuth_std_deg", "alias_azimuth_deg"),
+        ),
+        any(part.elevation_matters for part in parts),
+        [block for part in parts for block in part.blocks],
+        parts[0].symmetry if parts else None,
+        scanned,
+    )
 
 
 def timestamp(utc: datetime) -> str:

@@ -40,6 +40,9 @@ class Csv(Format):
         *("spread_deg", "spread_std_deg", "gain", "carrier_offset"),
         *("frequency_hz", "utc", "file", "start", "length", "version", "variable"),
         *("source_status", "array_error"),
+        *("bandwidth_hz", "duration_s", "offset_hz", "snr_db"),
+        *("station", "latitude", "longitude", "x", "y", "heading_deg"),
+        *("track", "track_azimuth_deg", "track_bearing_deg", "track_std_deg", "track_rate_deg_s"),
     )
 
     def __init__(self) -> None:
@@ -56,7 +59,9 @@ class Csv(Format):
             return lambda angles: " ".join(map(str, angles))
         if field == "gain":
             return lambda parts: "" if None in parts else "{}{:+}j".format(*parts)
-        return {"file": _file_cell, "variable": _variable_cell}.get(field, str)
+        return {"file": _file_cell, "variable": _variable_cell, "station": name_cell}.get(
+            field, str
+        )
 
 
 @lru_cache(maxsize=1)
@@ -67,6 +72,12 @@ def _file_cell(name: str) -> str:
 @lru_cache(maxsize=1)
 def _variable_cell(name: str) -> str:
     return _text_cell(name, "/")  # the same variable
+
+
+@lru_cache(maxsize=1)
+def name_cell(name: str) -> str:
+    """A name as a cell of CSV. A leading apostrophe is a spreadsheet's own mark for text."""
+    return _text_cell(name, "'")
 
 
 def _text_cell(text: str, guard: str) -> str:
@@ -82,6 +93,8 @@ class Table(Format):
         self._file = self._heading = ""
 
     def text(self, results: Results) -> str:
+        if not results.of_block["block"]:
+            return ""
         titles, widths, columns = zip(*_table_columns(results), strict=True)
         layout = "  ".join(f"%{width}s" for width in widths)
         heading = layout % titles
@@ -108,12 +121,34 @@ def _table_columns(results: Results) -> Iterator[tuple[str, int, list[str]]]:
     yield "block", 5, cells("block", str)
     if results.of_block["time_s"][0] is not None:
         yield "time_s", 9, cells("time_s", "{:.4f}".format)
+    if "bandwidth_hz" in results.of_block:
+        yield "duration_s", 10, cells("duration_s", "{:.4f}".format)
+        yield "frequency_hz", 13, cells("frequency_hz", "{:z,.0f}".format)
+        yield "bandwidth_hz", 12, cells("bandwidth_hz", "{:,.0f}".format)
+        yield "snr_db", 6, cells("snr_db", "{:z.1f}".format)
     for angle in ("azimuth", "elevation", "spread"):
         if f"{angle}_deg" in fields and (angle != "elevation" or results.elevation_matters):
             yield f"{angle}_deg", len(angle) + 4, cells(f"{angle}_deg", "{:z.2f}".format)
             yield "std", 6, cells(f"{angle}_std_deg", _error)
     if "bearing_deg" in fields:
-        yield "bearing_deg", 11, cells("bearing_deg", lambda angle: f"{round(angle, 2) % 360:.2f}")
+        yield "bearing_deg", 11, cells("bearing_deg", _bearing)
+    if "track" in fields:
+        yield "track", 5, cells("track", str)
+        if "track_bearing_deg" in fields:
+            yield "smoothed", 8, cells("track_bearing_deg", _bearing)
+        else:
+            yield "smoothed", 8, cells("track_azimuth_deg", "{:z.2f}".format)
+        yield "std", 6, cells("track_std_deg", _error)
+    for name, width, digits in (
+        ("latitude", 10, 6),
+        ("longitude", 11, 6),
+        ("x", 9, 2),
+        ("y", 9, 2),
+    ):
+        if name in results.of_block:
+            yield name, width, cells(name, f"{{:z.{digits}f}}".format)
+    if "station" in results.of_block:
+        yield "station", -8, cells("station", one_line)
     yield "power_db", 8, cells("power", _decibels)
     if "gain" in fields:
         yield "gain", 18, cells("gain", lambda z: "-" if None in z else f"{complex(*z):.3g}")
@@ -128,6 +163,17 @@ def _table_columns(results: Results) -> Iterator[tuple[str, int, list[str]]]:
     if results.elevation_matters:
         aliases = list(map(_paired, aliases, cells("alias_elevation_deg", _angles, "")))
     yield "fits equally", -1, aliases
+
+
+def one_line(name: str) -> str:
+    """A name with no character that a terminal would act on."""
+    return "".join(
+        letter if letter.isprintable() else "\N{REPLACEMENT CHARACTER}" for letter in name
+    )
+
+
+def _bearing(angle: float) -> str:
+    return f"{round(angle, 2) % 360:.2f}"
 
 
 def _error(error: float) -> str:

@@ -1,14 +1,20 @@
 """Bearings against time."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
 from crossbearing.output.records import Results
 from crossbearing.plots.saving import AZIMUTH, BEARING, ELEVATION, run_title, titled_figure
 
 _MOST_POINTS = 20_000
-_FIELDS = ("azimuth_deg", "bearing_deg", "azimuth_std_deg", "elevation_deg", "elevation_std_deg")
+_MOST_LABELS = 20
+_FIELDS = (
+    *("azimuth_deg", "bearing_deg", "azimuth_std_deg", "elevation_deg", "elevation_std_deg"),
+    *("track", "track_azimuth_deg", "track_bearing_deg"),
+)
 
 
 class Track:
@@ -37,8 +43,11 @@ class Track:
             self._points = self._points[:, self._points[0] % self._stride == 0]
 
     def plot(self) -> Figure:
-        block, time_s, ok, azimuth, bearing, azimuth_std, elevation, elevation_std = self._points
-        compass = len(bearing) and np.isfinite(bearing).all()
+        block, time_s, ok, azimuth, bearing, azimuth_std, elevation, elevation_std = self._points[
+            :8
+        ]
+        track, track_azimuth, track_bearing = self._points[8:]
+        compass = np.isfinite(bearing).any()
         panels = [(BEARING, bearing, azimuth_std) if compass else (AZIMUTH, azimuth, azimuth_std)]
         panels += [(ELEVATION, elevation, elevation_std)] * self._elevation
         thinned = f" (one block in {self._stride})" * (self._stride > 1)
@@ -57,6 +66,7 @@ class Track:
             axes.set_ylabel(label)
             axes.ticklabel_format(useOffset=False)
             axes.grid(alpha=0.25)
+        draw_tracks(grid[0], when, track, track_bearing if compass else track_azimuth)
         grid[-1].set_xlabel("Time (s)" if self._timed else "Block")
         if not self._timed:
             grid[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -66,3 +76,15 @@ class Track:
         else:
             grid[0].text(0.5, 0.5, "No source", ha="center", transform=grid[0].transAxes)
         return figure
+
+
+def draw_tracks(
+    axes: Axes, when: NDArray[np.float64], track: NDArray[np.float64], angle: NDArray[np.float64]
+) -> None:
+    """A numbered line through the smoothed angles of each of the longest tracks."""
+    numbers, counts = np.unique(track[np.isfinite(track)], return_counts=True)
+    for at in np.argsort(-counts, kind="stable")[: min(_MOST_LABELS, (counts > 1).sum())]:
+        x, y = when[track == numbers[at]], angle[track == numbers[at]]
+        wraps = np.flatnonzero(np.abs(np.diff(y)) > 180) + 1
+        axes.plot(np.insert(x, wraps, np.nan), np.insert(y, wraps, np.nan), "k", linewidth=0.9)
+        axes.annotate(f"{numbers[at]:.0f}", (x[-1], y[-1]), (4, -3), textcoords="offset points")

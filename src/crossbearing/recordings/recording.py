@@ -57,6 +57,13 @@ class Block:
     reference_range_m: float | None = None
     """That source's distance from the origin of the array's positions."""
     recorded: Recorded = field(default_factory=Recorded)
+    geolocation: tuple[float, float] | None = None
+    """The station's latitude and longitude, in degrees on WGS 84."""
+
+    @property
+    def duration_s(self) -> float | None:
+        """The time that the block covers."""
+        return self.length / rate if (rate := self.recorded.sample_rate) else None
 
     def band(self, offset_hz: float, bandwidth_hz: float) -> "Block":
         """The signal at `offset_hz` from the centre, with `frequency` moved to that signal's."""
@@ -195,6 +202,7 @@ class Recording:
             reference=beacon.direction_deg if beacon else None,
             reference_range_m=beacon.range_m if beacon else None,
             recorded=Recorded(rate, frequency, samples.dtype.kind != "c" and not self.covariance),
+            geolocation=segment.geolocation,
         )
 
 

@@ -73,6 +73,8 @@ class Segment(NamedTuple):
     positions: tuple[Point | None, ...] | None = None
     attitude: Attitude | None = None
     beacon: Beacon | None = None
+    geolocation: tuple[float, float] | None = None
+    """The station's latitude and longitude."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -138,6 +138,7 @@ def _recording(find: Find, name: str, geometry: list[Json] | None = None, place:
                         positions=_positions(points, channels, place) if points else None,
                         attitude=_attitude(capture),
                         beacon=beacons[number],
+                        geolocation=_geolocation(capture, header, meta.name),
                     )
                     if previous and _conditions(capture) == _conditions(before):
                         stamp = capture.get("core:datetime")
@@ -258,6 +259,19 @@ def _attitude(capture: Json) -> Attitude | None:
         return None
     roll = capture.get("spatial:aperture_rotation", 0)
     return Attitude(float(heading), float(boresight.get("elevation", 0)), float(roll))
+
+
+def _geolocation(capture: Json, header: Json, name: str) -> tuple[float, float] | None:
+    """The latitude and longitude of a GeoJSON point, which has them the other way round."""
+    match capture.get("core:geolocation", header.get("core:geolocation")):
+        case None:
+            return None
+        case {"coordinates": [int() | float() as longitude, int() | float() as latitude, *_]} if (
+            abs(latitude) <= 90 and abs(longitude) <= 360
+        ):
+            return float(latitude), float(longitude)
+    warn(f"core:geolocation in {name} is no GeoJSON point [longitude, latitude], and was left out")
+    return None
 
 
 def _beacon(capture: Json) -> Beacon | None:

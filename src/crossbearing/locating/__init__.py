@@ -1,0 +1,1 @@
+"""From lines of bearing to the positions of emitters."""

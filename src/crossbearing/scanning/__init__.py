@@ -1,0 +1,1 @@
+"""The signals in a wide band, found in time and frequency."""

@@ -1,0 +1,1 @@
+"""Where a station is and which way it faces: constants, or a log."""
