@@ -1,6 +1,6 @@
 """Accuracy and speed with `constellation=` and `spread=`, as Markdown tables.
 
-python benchmarks/extensions.py [bpsk] [symbols] [speed] [spread] [rays] [compiling]
+python benchmarks/extensions.py [bpsk] [symbols] [speed] [spread] [rays] [flawed] [compiling]
 python benchmarks/extensions.py --plots FOLDER
 """
 
@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from scenes import flaws_of
 from timing import header, row
 
 import crossbearing as cb
@@ -167,6 +168,56 @@ def rays():
         spread_row([count], [10], [8], "gaussian", count, 500)
 
 
+def flawed():
+    """The call that a user makes: no count, an array of the good grade, and unequal noise."""
+    ring, qpsk, cloud = cb.uca(8, 0.6), {"constellation": "qpsk"}, {"spread": "gaussian"}
+    scenes = {
+        "1 QPSK, 30 dB": (LINE, [10], qpsk, {"snr_db": 30}),
+        "2 QPSK, 3° apart": (LINE, [10, 13], qpsk, {}),
+        "2 QPSK, 20 dB, `uca(5, 0.4)`": (cb.uca(5, 0.4), [10, 70], qpsk, {"snr_db": 20}),
+        "3 BPSK, 20 dB": (LINE, [-30, 5, 12], {"constellation": "bpsk"}, {"snr_db": 20}),
+        "1 cloud of 2°": (LINE, [10], cloud, {"spread_deg": 2}),
+        "1 cloud of 5°, 30 dB": (LINE, [-25], cloud, {"spread_deg": 5, "snr_db": 30}),
+        "Clouds of 2° and 8°": (LINE, [-15, 20], cloud, {"spread_deg": [2, 8]}),
+        "2 clouds of 6°, 20 dB, `uca(8, 0.6)`": (
+            ring,
+            [-60, 50],
+            cloud,
+            {"spread_deg": 6, "snr_db": 20},
+        ),
+        "1 uniform cloud of 6°, 20 dB": (
+            LINE,
+            [10],
+            {"spread": "uniform"},
+            {"spread_deg": 6, "snr_db": 20},
+        ),
+    }
+    columns = (
+        "Count right",
+        "Of those, `ok`",
+        "Wrong and `ok`",
+        "Covered",
+        "Width",
+        "Spread covered",
+    )
+    heading("Good arrays, counting: 200 trials of 200 snapshots", "Scene", *columns)
+    for seed, (name, (array, azimuth, options, scene)) in enumerate(scenes.items()):
+        scene = scene | options | flaws_of("good") | {"snapshots": 200, "random_phase": True}
+        data = cb.simulate(array, azimuth, trials=200, seed=seed + 100, **scene).data
+        fit = cb.estimate(data, array, elevation_deg=0, **options)
+        right, ok, count = fit.count == len(azimuth), fit.status == "ok", len(azimuth)
+        errors, stated = (
+            fit.azimuth_deg[right, :count] - azimuth,
+            fit.azimuth_std_deg[right, :count],
+        )
+        widths = "–"
+        if fit.spread_deg is not None:
+            off = fit.spread_deg[right, :count] - scene["spread_deg"]
+            widths = covered(off, fit.spread_std_deg[right, :count])
+        shares = (f"{share.mean():.0%}" for share in (right, ok[right], ok & ~right))
+        row(name, *shares, covered(errors, stated), f"{rms(stated) / rms(errors):.2f}", widths)
+
+
 def save_plot(path, x, curves, **labels):
     figure = Figure((6.4, 3.8), layout="constrained")
     axes = figure.subplots()
@@ -203,7 +254,9 @@ def plots(folder):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (bpsk, symbols, speed, spread, rays, compiling)}
+    tables = {
+        table.__name__: table for table in (bpsk, symbols, speed, spread, rays, flawed, compiling)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--plots", type=Path, help="draw the manual's plots here instead")

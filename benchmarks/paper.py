@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from timing import duration, fastest, header, ratio, row
 
 import crossbearing as cb
-from crossbearing.estimation import paper
+from crossbearing.models import paper
 
 SENSORS, SNAPSHOTS, SINE = 10, 10, -0.3
 SEARCH = cb.CrossEntropy(tolerance=0, max_iterations=20)

@@ -17,6 +17,10 @@ GRADES = {
 }
 
 
+def flaws_of(grade):
+    return dict(zip(_FLAWS, GRADES[grade], strict=True))
+
+
 @dataclass(frozen=True)
 class Scene:
     name: str
@@ -33,7 +37,7 @@ class Scene:
 
     def draw(self, trials: int, grade: str = "perfect", seed: int = 7) -> np.ndarray:
         settings = {name: value for name, value in vars(self).items() if name != "name"}
-        flaws = dict(zip(_FLAWS, GRADES[grade], strict=True))
+        flaws = flaws_of(grade)
         return cb.simulate(**settings, **flaws, trials=trials, random_phase=True, seed=seed).data
 
     def estimate(self, data: np.ndarray, **options: Any) -> cb.Estimate:

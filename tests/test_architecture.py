@@ -8,7 +8,7 @@ import pytest
 import crossbearing
 
 PACKAGE = Path(crossbearing.__file__).parent
-EVERYWHERE = {"errors", "limits", "safely"}
+EVERYWHERE = {"dtypes", "errors", "limits", "safely"}
 MATHEMATICS = {"compiled", "arrays", "likelihoods"}
 MAY_IMPORT = {
     "compiled": set(),

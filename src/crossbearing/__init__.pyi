@@ -13,7 +13,7 @@ from .estimation.calibrate import calibrate as calibrate
 from .estimation.narrowband import estimate as estimate
 from .estimation.narrowband import estimate_covariance as estimate_covariance
 from .estimation.result import Estimate as Estimate
-from .estimation.wideband.estimate import estimate_wideband as estimate_wideband
+from .estimation.wideband import estimate_wideband as estimate_wideband
 from .locating.fix import Fix as Fix
 from .locating.locate import locate as locate
 from .locating.locate import locate_emitters as locate_emitters

@@ -3,12 +3,19 @@
 import numpy as np
 import pytest
 from numba import config, cuda
+from simulated_gpu import simulated
 
 import crossbearing as cb
 from crossbearing.compiled import cuda as launching
 
 ARRAY = cb.ula(8)
 METHODS = "robust", "sml", "dml", "ce-ppml", "ce-ml"
+
+
+@pytest.fixture(autouse=True)
+def on_the_simulator(monkeypatch):
+    if config.ENABLE_CUDASIM:
+        monkeypatch.setattr(launching, "driver", lambda each: simulated(each, launching._STRIDED))
 
 
 @pytest.fixture

@@ -4,13 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from crossbearing.arrays.region import LINE, SPHERE
 from crossbearing.compiled.jit import PerBlock, kernel
 from crossbearing.compiled.scratch import Scratch, reals
+from crossbearing.dtypes import Floats, Integers
+from crossbearing.manifold.region import LINE, SPHERE
 
-Floats = NDArray[np.float64]
 Triple = tuple[float, float, float]
 
 PHASE_TOLERANCE = 2e-3  # turns; positions typed with a few digits keep their symmetries
@@ -122,6 +121,18 @@ def preferred(symmetry: Symmetry, source: Floats) -> Triple:
     return best
 
 
+def preferred_images(symmetry: Symmetry, sources: Floats) -> Floats:
+    """The first three coordinates of `sources`, as `preferred` leaves them."""
+    images = sources[..., :3].copy()
+    _prefer(images.size // 3, symmetry, images.reshape(-1, 3))
+    return images
+
+
+@PerBlock
+def _prefer(source: int, _: Scratch, symmetry: Symmetry, sources: Floats) -> None:
+    preferred(symmetry, sources[source])
+
+
 def others(symmetry: Symmetry, azimuth_deg: Floats, elevation_deg: Floats) -> Floats:
     """Azimuths and elevations ``(2, ..., aliases)``, NaN-padded, that fit identically."""
     azimuth, elevation = np.radians([azimuth_deg.ravel(), elevation_deg.ravel()])
@@ -145,7 +156,7 @@ def _list_images(
     symmetry: Symmetry,
     vectors: Floats,
     table: Floats,
-    counts: NDArray[np.int64],
+    counts: Integers,
 ) -> None:
     """Count a vector's distinct images, and write as many as the table has room for."""
     seen, scratch = reals(scratch, (1 + 2 * len(symmetry.shifts), 3))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from crossbearing.dtypes import Complexes, Floats
 from crossbearing.errors import InputError, positive_number
 from crossbearing.safely import Kind, replacing
 
@@ -31,7 +31,7 @@ class Calibration:
         The recording's channel for each gain; by default 0, 1, 2 and so on.
     """
 
-    gains: NDArray[np.complex128]
+    gains: Complexes
     frequency: float | None = None
     channels: tuple[int, ...] = ()
 
@@ -49,11 +49,11 @@ class Calibration:
         object.__setattr__(self, "channels", channels)
 
     @property
-    def gain_db(self) -> NDArray[np.float64]:
+    def gain_db(self) -> Floats:
         return 20 * np.log10(np.abs(self.gains))
 
     @property
-    def phase_deg(self) -> NDArray[np.float64]:
+    def phase_deg(self) -> Floats:
         return np.degrees(np.angle(self.gains))
 
     def of_channels(self, channels: Sequence[int]) -> "Calibration":

@@ -1,16 +1,16 @@
 """The ways in which noise is commonly correlated between the sensors of an array."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import j0
 
+from crossbearing.dtypes import Floats
 from crossbearing.limits import MAX_SENSORS_IN_CORRELATED_NOISE
 
 _STRONGEST_LEAK = 0.6  # a neighbour's noise at -16 dB; an eigenvalue of 1 would cancel the noise
 _UNCORRELATED = 1e-3  # a coherence that a million snapshots would not show
 
 
-def noise_coherences(positions: NDArray[np.float64]) -> NDArray[np.float64]:
+def noise_coherences(positions: Floats) -> Floats:
     """``(kinds, sensors, sensors)``, for `positions` in wavelengths.
 
     Ambient noise from all directions has the coherence sinc(2d), and that from all round the
@@ -25,7 +25,7 @@ def noise_coherences(positions: NDArray[np.float64]) -> NDArray[np.float64]:
     distances = np.linalg.norm(separations, axis=-1)
     nearest = ~own & (distances <= 1.1 * distances.min(axis=1, where=~own, initial=np.inf))
     leaks = 1.0 * (nearest | nearest.T), np.eye(sensors, k=1) + np.eye(sensors, k=-1)
-    distinct: list[NDArray[np.float64]] = []
+    distinct: list[Floats] = []
     for coherence in (
         np.sinc(2 * distances),
         j0(2 * np.pi * np.linalg.norm(separations[..., :2], axis=-1)),

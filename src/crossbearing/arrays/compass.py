@@ -23,8 +23,8 @@ def bearing_deg(
     level_azimuth = np.asarray(azimuth_deg, float)
     if attitude.pitch_deg or attitude.roll_deg:
         x, y, z = np.moveaxis(unit_vector(azimuth_deg, elevation_deg), -1, 0)
-        pitch, roll = np.radians([attitude.pitch_deg, attitude.roll_deg])
+        frequency, roll = np.radians([attitude.pitch_deg, attitude.roll_deg])
         left = y * np.cos(roll) - z * np.sin(roll)
         up = y * np.sin(roll) + z * np.cos(roll)
-        level_azimuth = np.degrees(np.arctan2(left, x * np.cos(pitch) - up * np.sin(pitch)))
+        level_azimuth = np.degrees(np.arctan2(left, x * np.cos(frequency) - up * np.sin(frequency)))
     return np.round((attitude.heading_deg - level_azimuth) % 360, 6) % 360

@@ -1,12 +1,13 @@
 """The sets of symbols that a digitally modulated source sends."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from crossbearing.dtypes import Complexes
 from crossbearing.errors import InputError
 
 
-def _square(side: int) -> NDArray[np.complex128]:
+def _square(side: int) -> Complexes:
     levels = np.arange(1 - side, side, 2)
     return (levels[:, None] + 1j * levels).ravel()
 
@@ -20,7 +21,7 @@ _NAMED = {
 NAMES = tuple(_NAMED)
 
 
-def points(constellation: str | ArrayLike) -> NDArray[np.complex128]:
+def points(constellation: str | ArrayLike) -> Complexes:
     """A constellation's points, scaled to a mean power of 1.
 
     `constellation` is one of `NAMES`, in any letter case and with or without a hyphen, or the

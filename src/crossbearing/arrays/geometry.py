@@ -7,10 +7,12 @@ counter-clockwise from +x, and elevation up from the x-y plane.
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from crossbearing.dtypes import Complexes, Floats
 from crossbearing.errors import InputError, positive_number, whole_number
 from crossbearing.limits import MAX_SENSORS
+from crossbearing.manifold.plane_wave import PlaneWave
 
 SPEED_OF_LIGHT = 299_792_458.0
 SPEED_OF_SOUND = 343.0
@@ -18,7 +20,7 @@ SPEED_OF_SOUND = 343.0
 Unit = Literal["wavelength", "m"]
 
 
-def unit_vector(azimuth_deg: ArrayLike, elevation_deg: ArrayLike = 0.0) -> NDArray[np.float64]:
+def unit_vector(azimuth_deg: ArrayLike, elevation_deg: ArrayLike = 0.0) -> Floats:
     """Unit vectors towards the given directions, shaped ``(..., 3)``."""
     azimuth, elevation = np.broadcast_arrays(np.radians(azimuth_deg), np.radians(elevation_deg))
     level = np.cos(elevation)
@@ -47,7 +49,7 @@ class Array:
         self._hash = hash((self._positions.tobytes(), unit))
 
     @property
-    def positions(self) -> NDArray[np.float64]:
+    def positions(self) -> Floats:
         """``(sensors, 3)``, in `unit`."""
         return self._positions
 
@@ -75,11 +77,10 @@ class Array:
         *,
         frequency: float | None = None,
         speed: float | None = None,
-    ) -> NDArray[np.complex128]:
+    ) -> Complexes:
         """The matrix A of (2), ``(..., sensors, sources)``, for angles ``(..., sources)``."""
         towards = np.atleast_2d(unit_vector(azimuth_deg, elevation_deg))
-        positions = self.in_wavelengths(frequency, speed).positions
-        return np.exp(2j * np.pi * (positions @ towards.mT))
+        return PlaneWave(self.in_wavelengths(frequency, speed).positions).at(towards).mT
 
     def __hash__(self) -> int:
         return self._hash
@@ -91,7 +92,7 @@ class Array:
             and self.positions.tobytes() == other.positions.tobytes()
         )
 
-    def __reduce__(self) -> tuple[type["Array"], tuple[NDArray[np.float64], Unit]]:
+    def __reduce__(self) -> tuple[type["Array"], tuple[Floats, Unit]]:
         return Array, (self.positions, self.unit)
 
     def __repr__(self) -> str:
@@ -100,7 +101,7 @@ class Array:
         return f"Array({self.sensors} sensors spanning {extent} {unit})"
 
 
-def _three_columns(positions: ArrayLike) -> NDArray[np.float64]:
+def _three_columns(positions: ArrayLike) -> Floats:
     try:
         table = np.asarray(positions).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError):

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from crossbearing.arrays.geometry import unit_vector
 from crossbearing.compiled.intrinsics import load
 from crossbearing.compiled.jit import inline
-from crossbearing.compiled.lanes import WIDTH, Lanes
+from crossbearing.compiled.lanes import WIDTH, LaneArray
+from crossbearing.dtypes import Floats, Truths
 from crossbearing.errors import InputError
 from crossbearing.limits import MAX_GRID_POINTS
-
-Floats = NDArray[np.float64]
 
 _STEPS = 0.4, 0.5  # between points, in radians of phase (root mean square), for one angle and two
 REACH = _STEPS[0] / 2, _STEPS[1] / 2**0.5  # the farthest that a direction is from every point
@@ -25,9 +24,10 @@ class Grid(NamedTuple):
 
 
 @inline
-def grid_vector(grid: Grid, first: int) -> tuple[Lanes, Lanes, Lanes]:
-    """Eight points from index `first`."""
-    return load(grid.towards[0], first), load(grid.towards[1], first), load(grid.towards[2], first)
+def load_points(grid: Grid, first: int, source: LaneArray) -> None:
+    """Make the lanes of `source` the eight points from index `first`."""
+    for c in range(len(grid.towards)):
+        source[c] = load(grid.towards[c], first)
 
 
 def spacing(offsets: Floats, angles: int) -> float:
@@ -95,7 +95,7 @@ def _spread(low: float, high: float, step: float, wraps: bool) -> Floats:
     return points
 
 
-def _grid(towards: Floats, step: float, wraps: bool, kept: NDArray[np.bool_] | None = None) -> Grid:
+def _grid(towards: Floats, step: float, wraps: bool, kept: Truths | None = None) -> Grid:
     """From vectors ``(rows, columns, 3)``. `wraps` joins the last column to the first."""
     rows, columns, _ = towards.shape
     kept = np.ones((rows, columns), bool) if kept is None else kept

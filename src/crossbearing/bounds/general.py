@@ -7,16 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crossbearing.arrays.geometry import Array, unit_vector
-from crossbearing.arrays.region import SPHERE, Manifold, Region, put
 from crossbearing.bounds.information import direction_variances
 from crossbearing.compiled.intrinsics import lane, splat, where
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch, real_lanes
+from crossbearing.dtypes import Complexes, Floats
 from crossbearing.errors import InputError, positive_number, relative_error, whole_number
-from crossbearing.likelihoods.subspace import decompose, new_subspace, observe_white
+from crossbearing.likelihoods.projection import decompose, new_subspace, observe_white
 from crossbearing.limits import MAX_SOURCES
-
-Floats = NDArray[np.float64]
+from crossbearing.manifold.plane_wave import PlaneWave
+from crossbearing.manifold.region import Region, put, whole_sphere
+from crossbearing.manifold.response import Response
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +85,13 @@ def crb(
     if not _is_covariance(signals, sources):
         raise InputError(f"source_covariance must be a {sources} by {sources} covariance matrix")
     noise = positive_number("the noise power", 10 ** (-snr_db / 10))
-    steering = np.exp(2j * np.pi * array.positions @ towards.T)
+    response = PlaneWave(array.positions - array.positions.mean(axis=0))
+    steering = response.at(towards).T
     variances = np.empty((sources, angles))
     _bound(
         1,
-        Manifold(array.positions - array.positions.mean(axis=0), False),
-        Region(SPHERE, angles, 1.0, False, -1.0, 1.0, 0.0, 1 + 0j, -1 + 0j, np.empty((0, 3))),
+        response,
+        whole_sphere(angles),
         steering @ signals @ steering.conj().T + noise * np.eye(array.sensors),
         np.ones(array.sensors),
         positive_number("snapshots", snapshots),
@@ -119,9 +121,9 @@ def _is_covariance(matrix: NDArray[Any], size: int) -> bool:
 def _bound(
     _: int,
     scratch: Scratch,
-    manifold: Manifold,
+    response: Response,
     region: Region,
-    covariance: NDArray[np.complex128],
+    covariance: Complexes,
     weights: Floats,
     snapshots: float,
     noise: float,
@@ -130,7 +132,7 @@ def _bound(
     towards: Floats,
     variances: Floats,
 ) -> None:
-    seen = observe_white(manifold, covariance, weights, snapshots, scratch)
+    seen = observe_white(response, covariance, weights, snapshots, scratch)
     candidates, scratch = real_lanes(scratch, towards.shape)
     span, scratch = new_subspace(scratch, len(towards), len(weights))
     put(towards, candidates)

@@ -2,24 +2,25 @@
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
-from crossbearing.arrays.region import Region
 from crossbearing.compiled.intrinsics import lane, maximum
 from crossbearing.compiled.jit import kernel
 from crossbearing.compiled.lanes import LaneArray, Lanes
 from crossbearing.compiled.linalg import cholesky, inner, solve
 from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes, reals
-from crossbearing.likelihoods.subspace import Observation, Subspace, derivatives, source_matrix
+from crossbearing.dtypes import Floats
+from crossbearing.likelihoods.projection import (
+    Observation,
+    Subspace,
+    project_derivatives,
+    source_matrix,
+)
+from crossbearing.manifold.region import Region, freedom
 
 _SINGULAR = 1e-13
 
 
 @kernel
-def invert_diagonal(
-    information: NDArray[np.float64], variances: NDArray[np.float64], scratch: Scratch
-) -> None:
+def invert_diagonal(information: Floats, variances: Floats, scratch: Scratch) -> None:
     """The diagonal of the inverse of a lower triangle, which is spoilt; infinite where singular."""
     count = len(information)
     column, scratch = reals(scratch, count)
@@ -43,7 +44,7 @@ def direction_variances(
     noise: Lanes,
     error: float,
     stochastic: bool,
-    variances: NDArray[np.float64],
+    variances: Floats,
     scratch: Scratch,
 ) -> None:
     """The bound on each angle of lane 0, along its tangent.
@@ -54,9 +55,10 @@ def direction_variances(
     `error`.
     """
     sources, sensors = span.steering.shape
-    count = sources * region.angles
+    each = freedom(region)
+    count = sources * each
     factors, scratch = real_lanes(scratch, sources)
-    rates, scratch = real_lanes(scratch, (count, sensors))
+    second, scratch = complex_lanes(scratch, (sources, 0, sensors))
     outside, scratch = complex_lanes(scratch, (count, sensors))
     square, scratch = complex_lanes(scratch, (2, count, sources))
     information, scratch = reals(scratch, (count, count))
@@ -68,9 +70,9 @@ def direction_variances(
             factors[i] *= signal / (signal + noise)
         factors[i] /= 1.0 + 0.5 * factors[i] * error
     source_matrix(span, factors, F)
-    derivatives(seen, region, candidates, span, rates, outside, inside, scratch)
+    project_derivatives(seen, region, candidates, span, outside, inside, second, scratch)
     for p in range(count):
         for q in range(p + 1):
-            entry = inner(outside[p], outside[q]) * F[p // region.angles, q // region.angles]
+            entry = inner(outside[p], outside[q]) * F[p // each, q // each]
             information[p, q] = lane(entry.real, 0)
     invert_diagonal(information, variances, scratch)

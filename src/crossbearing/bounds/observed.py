@@ -1,15 +1,13 @@
 """Variances from the curvature of any likelihood. A kernel."""
 
-import numpy as np
-from numpy.typing import NDArray
-
-from crossbearing.arrays.region import Region, freedom
 from crossbearing.bounds.information import invert_diagonal
 from crossbearing.compiled.intrinsics import lane
 from crossbearing.compiled.jit import kernel
 from crossbearing.compiled.lanes import LaneArray
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
-from crossbearing.likelihoods.protocol import Model, slope
+from crossbearing.dtypes import Floats
+from crossbearing.likelihoods.protocol import Model, derivatives
+from crossbearing.manifold.region import Region, freedom
 
 _KNOWN = 1e100  # the information about a coordinate whose bounds meet
 
@@ -19,17 +17,17 @@ def variances_at(
     model: Model,
     region: Region,
     candidates: LaneArray,
-    variances: NDArray[np.float64],
+    variances: Floats,
     scratch: Scratch,
 ) -> None:
     """The variance of each parameter of lane 0; infinite where the likelihood is level."""
     count = len(variances)
-    derivatives, scratch = real_lanes(scratch, (count + 1, count))
+    rows, scratch = real_lanes(scratch, (count + 1, count))
     information, scratch = reals(scratch, (count, count))
-    slope(model, region, candidates, derivatives[count], derivatives[:count], scratch)
+    derivatives(model, region, candidates, rows[count], rows[:count], scratch)
     for p in range(count):
         for q in range(p + 1):
-            information[p, q] = lane(derivatives[p, q], 0)
+            information[p, q] = lane(rows[p, q], 0)
         further = p % freedom(region) - region.angles
         if further >= 0 and region.extra[further, 0] == region.extra[further, 1]:
             information[p, p] = _KNOWN

@@ -1,35 +1,28 @@
-"""The Cramér-Rao bound for incoherently scattered sources, which also gives their error bars."""
+"""The Cramér-Rao bound for incoherently scattered sources."""
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from crossbearing.arrays.baselines import baselines
+from crossbearing.arrays.coarray import coarray_of
 from crossbearing.arrays.geometry import Array, unit_vector
-from crossbearing.arrays.region import SPHERE, Manifold, Region, freedom, put
+from crossbearing.bounds.covariance import information, inverse, linearise
 from crossbearing.bounds.general import Bound
-from crossbearing.bounds.observed import variances_at
-from crossbearing.compiled.intrinsics import lane
-from crossbearing.compiled.jit import PerBlock, kernel
-from crossbearing.compiled.lanes import LaneArray
-from crossbearing.compiled.scratch import Scratch, real_lanes
+from crossbearing.dtypes import Floats
 from crossbearing.errors import InputError, positive_number, whole_number
 from crossbearing.likelihoods.rays import WIDEST_DEG, rays_for, shape_named
 from crossbearing.likelihoods.spread import (
     STRONGEST,
-    WIDENING,
     Blocks,
-    Scattered,
-    whitened,
+    linearised,
     widening,
     with_spread,
 )
 from crossbearing.limits import MAX_SOURCES
-
-Floats = NDArray[np.float64]
+from crossbearing.manifold.plane_wave import PlaneWave
+from crossbearing.manifold.region import whole_sphere
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +30,6 @@ class SpreadBound(Bound):
     """As `Bound`, for each source's centre and its spread."""
 
     spread_std_deg: Floats
-
-
-class Evaluation(NamedTuple):
-    """The model at some points, a row a block."""
-
-    whitener: NDArray[np.complex128]  # W, where the covariance's inverse is Wᴴ W / σ²
-    noise: Floats  # the most likely σ²
-    angle_variances: Floats  # (blocks, sources, angles), along the tangents
-    square_deviation: Floats  # (blocks, sources): the bound on the spread's square, in radians²
 
 
 def crb_spread(
@@ -109,66 +93,20 @@ def crb_spread(
             f"each source must be within {10 * math.log10(STRONGEST):g} dB of the noise"
         )
 
-    manifold = Manifold(positions - positions.mean(axis=0), False)
+    response = PlaneWave(positions - positions.mean(axis=0))
     beam = 1 / (1 + math.tau * float(np.ptp(positions, axis=0).max()))
-    sphere = Region(SPHERE, angles, beam, False, -1.0, 1.0, 0.0, 1 + 0j, -1 + 0j, np.empty((0, 3)))
-    blocks = Blocks(
-        manifold,
-        baselines(manifold.positions),
-        with_spread(sphere),
-        rays_for(shape_named(spread), manifold),
-        positive_number("snapshots", snapshots),
-        np.ones((1, array.sensors)),
-        np.eye(array.sensors, dtype=np.complex128)[None],  # the information needs no data
-    )
+    region, rays = with_spread(whole_sphere(angles, beam)), rays_for(shape_named(spread), response)
+    live, white = np.ones((1, array.sensors)), np.eye(array.sensors, dtype=complex)[None]
+    blocks = Blocks(response, coarray_of(response.positions), region, rays, 1.0, live, white, white)
     width = np.radians(width)
     points = np.column_stack([unit_vector(azimuth, elevation), strength, widening(width / beam)])
-    found = evaluate(blocks, np.zeros(1, np.int64), points[None])
-    std_deg = np.degrees(np.sqrt(found.angle_variances[0]))
+    changes = linearised(blocks, np.zeros(1, np.int64), points[None].copy())
+    model = linearise(white, changes[:, :, angles].sum(axis=1), changes)
+    _, variances = inverse(information(model.changes, positive_number("snapshots", snapshots)))
+    std_deg = np.degrees(np.sqrt(variances[0, :-1].reshape(len(width), -1)))
     with np.errstate(divide="ignore"):
         return SpreadBound(
             std_deg[:, 0] / np.cos(np.radians(elevation)),
             std_deg[:, 1] if angles == 2 else np.zeros(len(width)),
-            np.degrees(found.square_deviation[0] / (2 * width)),
+            std_deg[:, -1] * (beam**2 + width**2) / (2 * width),
         )
-
-
-def evaluate(blocks: Blocks, rows: NDArray[np.int64], points: Floats) -> Evaluation:
-    """At `points`, ``(rows, sources, coordinates)``, for those `rows` of the blocks."""
-    region, sensors = blocks.region, blocks.weights.shape[1]
-    whitener, noise = np.zeros((len(rows), sensors, sensors), np.complex128), np.empty(len(rows))
-    variances = np.empty((len(rows), points.shape[1] * freedom(region)))
-    _evaluate(len(rows), blocks, rows, np.ascontiguousarray(points), whitener, noise, variances)
-    variances = variances.reshape(*points.shape[:2], freedom(region))
-    square = np.sqrt(variances[..., -1]) * region.beam**2 * np.exp(points[..., WIDENING])
-    return Evaluation(whitener, noise, variances[..., : region.angles], square)
-
-
-@PerBlock
-def _evaluate(
-    index: int,
-    scratch: Scratch,
-    blocks: Blocks,
-    rows: NDArray[np.int64],
-    points: Floats,
-    whiteners: NDArray[np.complex128],
-    noise: Floats,
-    variances: Floats,
-) -> None:
-    model = Scattered(blocks, rows[index])
-    candidates, scratch = real_lanes(scratch, points[index].shape)
-    put(points[index], candidates)
-    variances_at(model, blocks.region, candidates, variances[index], scratch)
-    noise[index] = _store_whitener(model, candidates, whiteners[index], scratch)
-
-
-@kernel
-def _store_whitener(
-    model: Scattered, candidates: LaneArray, whitener: NDArray[np.complex128], scratch: Scratch
-) -> float:
-    """Of lane 0. Returns its σ²."""
-    found, _ = whitened(model, candidates, scratch)
-    for m in range(len(whitener)):
-        for n in range(m + 1):
-            whitener[m, n] = lane(found.whitener[m, n], 0)
-    return lane(found.noise, 0)

@@ -12,9 +12,8 @@ from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.linalg import cholesky, inner, solve
 from crossbearing.compiled.scratch import Scratch, complex_lanes, complexes, reals
 from crossbearing.compiled.stopping import WINDOW, settled
+from crossbearing.dtypes import Complexes, Floats, Integers
 from crossbearing.likelihoods.polynomial import factor_band, square_root
-
-Complexes = NDArray[np.complex128]
 
 _ROUNDING = 1e-14
 
@@ -28,8 +27,8 @@ def iqml(
     snapshots: float,
     tolerance: float,
     max_iterations: int,
-    turns: NDArray[np.float64],
-    progress: NDArray[np.int64],
+    turns: Floats,
+    progress: Integers,
 ) -> None:
     """Each source's phase step from sensor to sensor, and the iterations, negated at the limit."""
     sensors, degree = covariances.shape[1], turns.shape[1]
@@ -49,13 +48,13 @@ def iqml(
             taps[i] = -form[i, 0]
         cholesky(form[1:, 1:], 1e-14)
         solve(form[1:, 1:], taps[1:])
-        score, length = form[0, 0].real, 1.0
+        cost, length = form[0, 0].real, 1.0
         for i in range(1, degree + 1):
-            score += (form[i, 0].conjugate() * taps[i]).real
+            cost += (form[i, 0].conjugate() * taps[i]).real
             length += taps[i].real ** 2 + taps[i].imag ** 2
-        # On a long line the score is a small difference of large terms, too rough to settle to η.
+        # On a long line the cost is a small difference of large terms, too rough to settle to η.
         rounding = _ROUNDING * form[0, 0].real * length
-        if settled(recent, iteration, score, max(tolerance, rounding)):
+        if settled(recent, iteration, cost, max(tolerance, rounding)):
             progress[block] = iteration + 1
             break
     find_roots(taps, zeros, scratch)

@@ -1,8 +1,5 @@
 """All the roots of a polynomial, by Aberth's method, eight at a time."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from crossbearing.compiled.elementary import cis
 from crossbearing.compiled.intrinsics import (
     abs2,
@@ -18,8 +15,7 @@ from crossbearing.compiled.jit import inline, kernel
 from crossbearing.compiled.lanes import WIDTH, Lanes
 from crossbearing.compiled.linalg import TINY
 from crossbearing.compiled.scratch import Scratch, complex_lanes, reals
-
-Complexes = NDArray[np.complex128]
+from crossbearing.dtypes import Complexes
 
 _MOST_SWEEPS = 200
 

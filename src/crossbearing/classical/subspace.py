@@ -8,9 +8,7 @@ from numpy.typing import NDArray
 from crossbearing.classical.roots import find_roots
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch, complexes, reals
-
-Complexes = NDArray[np.complex128]
-Floats = NDArray[np.float64]
+from crossbearing.dtypes import Complexes, Floats
 
 _LOADING = 1e-9  # of the mean power, so that Capon's inverse exists with few snapshots
 

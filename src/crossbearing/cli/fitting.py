@@ -63,7 +63,7 @@ class Fitter:
         from crossbearing.plots.spectrum import Spectrum
 
         if self.selection.is_wideband(block):
-            from crossbearing.estimation.wideband.estimate import wideband_spectrum
+            from crossbearing.estimation.wideband import wideband_spectrum
 
             options = self._of_sound(block)
             options |= {name: self.settings.get(name) for name in ("band_hz", "frame")}

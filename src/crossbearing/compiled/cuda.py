@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numba import config, cuda
+from numba import cuda
 
-from crossbearing.compiled.cuda_simulator import simulated
 from crossbearing.compiled.jit import PerBlock, elsewhere, kernel, map_leaves
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.errors import InputError
@@ -38,7 +37,7 @@ def driver(blockwise: PerBlock) -> Callable[..., None]:
 
 @functools.cache
 def _compiled(blockwise: PerBlock) -> Any:
-    return cuda.jit(simulated(blockwise, _STRIDED) if config.ENABLE_CUDASIM else driver(blockwise))
+    return cuda.jit(driver(blockwise))
 
 
 class _Launcher:

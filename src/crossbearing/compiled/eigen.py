@@ -2,18 +2,13 @@
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
 from crossbearing.compiled.elementary import cis
 from crossbearing.compiled.intrinsics import conj, lane, lane_index, lane_sum, splat, where
 from crossbearing.compiled.jit import kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray
 from crossbearing.compiled.linalg import energy, inner, subtract
 from crossbearing.compiled.scratch import Scratch, complex_lanes, reals
-
-Floats = NDArray[np.float64]
-Complexes = NDArray[np.complex128]
+from crossbearing.dtypes import Complexes, Floats
 
 _ROUNDING = 2.0**-52
 _GOLDEN = (math.sqrt(5) - 1) / 2  # a chirp at this rate is orthogonal to no likely eigenvector

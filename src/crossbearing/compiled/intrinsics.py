@@ -5,7 +5,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from crossbearing.compiled.lanes import (
@@ -24,6 +23,7 @@ from crossbearing.compiled.lanes import (
     shuffle,
     widen,
 )
+from crossbearing.compiled.numba_private import cgutils
 
 
 def _operation(result: Any, given: tuple, wanted: tuple, emit: Callable[..., Any]) -> Any:

@@ -1,23 +1,17 @@
 """How kernels are compiled: the same options everywhere, and a disk cache that is never stale."""
 
-import contextlib
-import copy
 import functools
-import gc
 import hashlib
 import inspect
-import sys
+import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar, get_origin
 
-import numba
-from llvmlite.binding import Linkage
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.extending import overload, register_jitable
 
+from crossbearing.compiled.numba_private import OF_KERNELS, entry
 from crossbearing.compiled.scratch import with_scratch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,9 +19,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Filled = TypeVar("Filled")
 Output: TypeAlias = Annotated[Filled, "output"]  # marks what a GPU must send back
 
-# Kernels never allocate, so they do without reference counts. Division follows IEEE 754.
-# Nothing calls them from C, and a wrapper for that would have each one compiled twice.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^from crossbearing\.([\w.]+) import (.*)", re.MULTILINE)
 
 _IN_TURN = """
 def run(all_scratch, first_block, end_block, {arguments}):
@@ -36,60 +29,14 @@ def run(all_scratch, first_block, end_block, {arguments}):
 """
 
 
-class _ForLinking(JITCodeLibrary):
-    """The code of a kernel, which only ever runs as part of an entry that Python calls.
-
-    Numba would optimise it with all that it calls, and make machine code of that, at every level
-    of calls. Here both are left to the entry.
-    """
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def finalize(self) -> None:
-        self._finalized = True
-
-    def _get_module_for_linking(self) -> Any:
-        """With all that the kernel calls, however indirectly, once each."""
-        libraries = [self]
-        for library in libraries:
-            if isinstance(library, _ForLinking):
-                called = dict.fromkeys(library._linking_libraries)
-                libraries += [other for other in called if other not in libraries]
-        module = self._final_module.clone()
-        for library in libraries[1:]:
-            own = isinstance(library, _ForLinking)
-            module.link_in(
-                library._final_module if own else library._get_module_for_linking(), True
-            )
-        for function in module.functions:
-            if not function.is_declaration and function.linkage == Linkage.external:
-                function.linkage = "linkonce_odr"  # so that what is inlined everywhere is dropped
-        return module
-
-    def get_pointer_to_function(self, name: str) -> int:
-        return 0
-
-
-class _KernelCompiler(Compiler):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        codegen = copy.copy(self.state.targetctx.codegen())
-        codegen.set_env = lambda name, environment: None  # it has no address, and kernels need none
-        self.state.library = _ForLinking(codegen, "kernel")
-
-
-_OF_KERNELS = _OPTIONS | {"pipeline_class": _KernelCompiler}
-
-
 def kernel(function: Function) -> Function:
     """Make `function` callable from compiled code."""
-    return register_jitable(**_OF_KERNELS)(function)
+    return register_jitable(**OF_KERNELS)(function)
 
 
 def inline(function: Function) -> Function:
     """A `kernel` so small that it is always copied into its caller."""
-    return register_jitable(forceinline=True, **_OF_KERNELS)(function)
+    return register_jitable(forceinline=True, **OF_KERNELS)(function)
 
 
 def implements(operation: Callable[..., Any], owner: type) -> Callable[[Function], Function]:
@@ -103,33 +50,10 @@ def implements(operation: Callable[..., Any], owner: type) -> Callable[[Function
         def choose(first: Any, *_: Any) -> Any:
             return function if getattr(first, "instance_class", None) is owner else None
 
-        overload(operation, jit_options=_OF_KERNELS, strict=False)(choose)
+        overload(operation, jit_options=OF_KERNELS, strict=False)(choose)
         return function
 
     return register
-
-
-@contextlib.contextmanager
-def _without_collection() -> Iterator[None]:
-    """Compiling makes millions of objects, which the garbage collector would visit many times."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-def _entry(function: Function) -> Function:
-    """Compile `function` on its first call from Python, cache it, and run it without the GIL."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    compiled.compile = _without_collection()(compiled.compile)
-    with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
-        compiled.enable_caching()
-        # Numba watches only the entry's own file, and would miss a change to a callee.
-        compiled._cache._cache_file._source_stamp = _digest(function.__module__)
-    return compiled
 
 
 class _Elsewhere(threading.local):
@@ -151,7 +75,8 @@ class PerBlock:
         self.outputs = [
             i for i, p in enumerate(self.parameters) if get_origin(p.annotation) is Annotated
         ]
-        self.compiled = _entry(self.driver(_IN_TURN, body=kernel(function)))
+        run = self.driver(_IN_TURN, body=kernel(function))
+        self.compiled = entry(run, _digest(inspect.getfile(function)))
 
     def driver(self, template: str, **names: Any) -> Callable[..., None]:
         """The function `run` of a `template`, with this function's arguments written into it.
@@ -183,13 +108,19 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
 
 @functools.cache
 def _digest(root: str) -> str:
-    """A hash of module `root` and of every module of ours that it takes names from."""
-    names, waiting = {root}, [root]
-    while waiting:
-        for value in vars(sys.modules[waiting.pop()]).values():
-            name = getattr(inspect.getmodule(value), "__name__", "")
-            if name.startswith("crossbearing.") and name not in names:
-                names.add(name)
-                waiting.append(name)
-    sources = (Path(inspect.getfile(sys.modules[name])).read_bytes() for name in sorted(names))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
+    """A hash of the module at `root`, and of all of ours that it imports, however indirectly."""
+    modules = [root]
+    for module in modules:
+        modules += [other for other in _read(module)[1] if other not in modules]
+    return hashlib.sha256(b"".join(_read(module)[0] for module in modules)).hexdigest()[:16]
+
+
+@functools.cache
+def _read(file: str) -> tuple[bytes, list[str]]:
+    """A module's source, and the files that it imports from."""
+    source, imported = Path(file).read_bytes(), set()
+    for module, names in _IMPORT.findall(source.decode()):
+        path = f"{_PACKAGE}/{module.replace('.', '/')}"
+        submodules = {f"{path}/{name.split()[0]}.py" for name in names.split(",")}
+        imported |= submodules if Path(path).is_dir() else {f"{path}.py"}
+    return source, sorted(imported)

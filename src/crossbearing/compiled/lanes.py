@@ -14,7 +14,6 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import (
     lower_builtin,
     lower_cast,
@@ -23,6 +22,8 @@ from numba.extending import (
     register_model,
     type_callable,
 )
+
+from crossbearing.compiled.numba_private import AttributeTemplate, infer_getattr
 
 WIDTH = 8
 

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.compiled.intrinsics import (
@@ -19,6 +18,7 @@ from crossbearing.compiled.intrinsics import (
 from crossbearing.compiled.jit import inline, kernel
 from crossbearing.compiled.lanes import LaneArray, Lanes
 from crossbearing.compiled.scratch import Scratch, complexes
+from crossbearing.dtypes import Complexes, Floats
 
 TINY = 1e-150
 _MOST_SWEEPS = 20
@@ -32,7 +32,7 @@ def squared(value: complex) -> float:
 
 
 @kernel
-def sort_falling(values: NDArray[np.float64]) -> None:
+def sort_falling(values: Floats) -> None:
     for k in range(len(values)):
         for j in range(k, 0, -1):
             values[j - 1], values[j] = max(values[j - 1], values[j]), min(values[j - 1], values[j])
@@ -55,7 +55,7 @@ def inner(left: LaneArray, right: LaneArray) -> Lanes:
 
 @inline
 def two_products(
-    matrix: NDArray[np.complex128], first: int, second: int, vector: LaneArray
+    matrix: Complexes, first: int, second: int, vector: LaneArray
 ) -> tuple[Lanes, Lanes]:
     """Two entries of matrix · vector."""
     first_real = first_imag = second_real = second_imag = splat(0j)
@@ -85,7 +85,7 @@ def subtract(vector: LaneArray, factor: Lanes, other: LaneArray) -> None:
 
 
 @kernel
-def multiply(matrix: NDArray[np.complex128], vectors: LaneArray, products: LaneArray) -> None:
+def multiply(matrix: Complexes, vectors: LaneArray, products: LaneArray) -> None:
     """products[k] = matrix · vectors[k]."""
     for upper in range((len(matrix) + 1) // 2):
         lower = len(matrix) - 1 - upper

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from numba.core import event
+from crossbearing.compiled.numba_private import event
 
 
 class _Once(event.Listener):

@@ -3,14 +3,14 @@
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crossbearing.compiled.elementary import cis, log, random_fraction
 from crossbearing.compiled.intrinsics import counters, lane, sqrt
 from crossbearing.compiled.jit import inline
 from crossbearing.compiled.lanes import WIDTH, Lanes
+from crossbearing.dtypes import Integers
 
-Stream: TypeAlias = NDArray[np.int64]  # one element: the position
+Stream: TypeAlias = Integers  # one element: the position
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST = np.uint64(0xBF58476D1CE4E5B9)

@@ -15,14 +15,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
-from numpy.typing import NDArray
 
 from crossbearing.compiled.lanes import COMPLEX, REAL, WIDTH
+from crossbearing.compiled.numba_private import cgutils, populate_array
+from crossbearing.dtypes import Floats
 
-Scratch: TypeAlias = NDArray[np.float64]
+Scratch: TypeAlias = Floats
 
 ALIGNMENT = 8 * WIDTH
 

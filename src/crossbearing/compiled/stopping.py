@@ -1,20 +1,18 @@
 """The stopping rule of Section VI, which the paper's three estimators share."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from crossbearing.compiled.jit import kernel
+from crossbearing.dtypes import Floats
 
 WINDOW = 5
 
 
 @kernel
-def settled(recent: NDArray[np.float64], iteration: int, score: float, tolerance: float) -> bool:
-    """Note the score of an iteration, counted from 0: are the last five within `tolerance`?"""
-    recent[iteration % WINDOW] = score
+def settled(recent: Floats, iteration: int, cost: float, tolerance: float) -> bool:
+    """Note the cost of an iteration, counted from 0: are the last five within `tolerance`?"""
+    recent[iteration % WINDOW] = cost
     if iteration < WINDOW - 1:
         return False
-    lowest = highest = score
+    lowest = highest = cost
     for earlier in recent:
         lowest, highest = min(lowest, earlier), max(highest, earlier)
     return highest - lowest <= tolerance

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crossbearing.arrays.calibration import Calibration
 from crossbearing.arrays.geometry import Array
+from crossbearing.dtypes import Complexes
 from crossbearing.errors import InputError
 
 _LEAST_INFORMATION = 50  # snapshots × SNR of a channel: a phase error of about 6°
@@ -61,9 +62,7 @@ def calibrate(
     )
 
 
-def fit_gains(
-    covariance: NDArray[Any], steering: NDArray[Any], snapshots: int | None
-) -> NDArray[np.complex128]:
+def fit_gains(covariance: NDArray[Any], steering: NDArray[Any], snapshots: int | None) -> Complexes:
     """The gains g, from a covariance of any scale and the source's steering vector a."""
     if not (np.isfinite(covariance).all() and np.isfinite(steering).all()):
         raise InputError("the data or the source's direction hold NaN or infinity")
@@ -87,7 +86,7 @@ def misfit_by_direction(covariances: NDArray[Any]) -> float:
     return float(np.sqrt(max(1 - np.mean(np.abs(responses @ common.conj()) ** 2), 0)))
 
 
-def _rank_one(coherence: NDArray[Any]) -> NDArray[np.complex128]:
+def _rank_one(coherence: NDArray[Any]) -> Complexes:
     """The v whose v vᴴ is nearest off the diagonal, by damped alternating least squares."""
     cross = coherence - np.diag(coherence.diagonal())
     response = np.linalg.eigh(cross).eigenvectors[:, -1]

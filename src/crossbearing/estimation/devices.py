@@ -3,14 +3,13 @@
 import functools
 import importlib.util
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from crossbearing.errors import InputError
-from crossbearing.estimation.problem import Problem
-
-Result = TypeVar("Result")
+from crossbearing.inference.fit import Fit, merge
+from crossbearing.inference.problem import Problem
 
 GPU_METHODS = ("robust", "sml", "dml", "ce-ppml", "ce-ml")
 
@@ -44,9 +43,7 @@ def on_host(values: Any) -> Any:
     return values if isinstance(values, np.ndarray) else values.copy_to_host()
 
 
-def in_chunks(
-    work: Callable[[slice], Result], blocks: Any, problem: Problem, device: str
-) -> list[Result]:
+def in_chunks(work: Callable[[slice], Fit], blocks: Any, problem: Problem, device: str) -> Fit:
     """`work` on the GPU, on consecutive spans of `blocks` that fit in its memory."""
     if device != "cuda":
         raise InputError(f'device must be "cpu" or "cuda", not {device!r}')
@@ -57,4 +54,5 @@ def in_chunks(
     each = 16 * (2 * sensors * columns + 4 * sensors**2 + history)
     length = int(max(1, min(count, cuda.free_bytes() / 2 / each)))
     with cuda.on_gpu():
-        return [work(slice(first, first + length)) for first in range(0, count, length)]
+        spans = [slice(first, first + length) for first in range(0, count, length)]
+        return merge([(span, work(span)) for span in spans], count)

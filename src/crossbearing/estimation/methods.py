@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crossbearing.classical import subspace
-from crossbearing.estimation import baselines, paper
 from crossbearing.estimation.devices import on_host
-from crossbearing.estimation.fit import Fit, merge
-from crossbearing.estimation.inference.block import infer
-from crossbearing.estimation.inference.explanation import DETERMINISTIC, ROBUST, STOCHASTIC
-from crossbearing.estimation.problem import Data, Problem
-from crossbearing.estimation.spread.fitting import run_spread
-from crossbearing.estimation.statistics import Statistics
-from crossbearing.estimation.status import TOO_MANY
-from crossbearing.estimation.symbols.fitting import run_constellation
+from crossbearing.inference.block import infer
+from crossbearing.inference.explanation import DETERMINISTIC, ROBUST, STOCHASTIC
+from crossbearing.inference.fit import Fit, merge
+from crossbearing.inference.problem import Data, Problem
+from crossbearing.inference.statistics import Statistics
+from crossbearing.inference.status import TOO_MANY
+from crossbearing.models import paper, spectral
+from crossbearing.models.constellation.fitting import run_constellation
+from crossbearing.models.spread.fitting import run_spread
 
 
 class Method(NamedTuple):
@@ -41,11 +41,11 @@ TABLE = {
     "ce-ml": Method(paper.run_ce_ml, _SAMPLING, needs_snapshots=True, effort=40),
     "ce-ppml": Method(paper.run_ce_ppml, _SAMPLING, effort=40),
     "iqml": Method(paper.run_iqml, ("search",)),
-    "music": Method(partial(baselines.run_spectrum, subspace.music_form), _AVERAGING),
-    "root-music": Method(partial(baselines.run_solver, subspace.root_music), _AVERAGING),
-    "esprit": Method(partial(baselines.run_solver, subspace.esprit), _AVERAGING),
-    "bartlett": Method(partial(baselines.run_spectrum, subspace.bartlett_form), _AVERAGING),
-    "capon": Method(partial(baselines.run_spectrum, subspace.capon_form), _AVERAGING),
+    "music": Method(partial(spectral.run_spectrum, subspace.music_form), _AVERAGING),
+    "root-music": Method(partial(spectral.run_solver, subspace.root_music), _AVERAGING),
+    "esprit": Method(partial(spectral.run_solver, subspace.esprit), _AVERAGING),
+    "bartlett": Method(partial(spectral.run_spectrum, subspace.bartlett_form), _AVERAGING),
+    "capon": Method(partial(spectral.run_spectrum, subspace.capon_form), _AVERAGING),
 }
 
 # The options of these names put a likelihood of their own in place of the default method's.

@@ -5,19 +5,14 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from crossbearing.arrays.calibration import Calibration
-from crossbearing.arrays.chart import Sector
 from crossbearing.arrays.geometry import Array
-from crossbearing.compiled.threads import in_spans
-from crossbearing.errors import InputError, whole_number
-from crossbearing.estimation import statistics
+from crossbearing.arrays.search_space import Sector
+from crossbearing.errors import InputError
+from crossbearing.estimation.batching import in_parallel, report
 from crossbearing.estimation.devices import in_chunks, on_host
-from crossbearing.estimation.fit import Fit, merge
 from crossbearing.estimation.methods import WITH_SIGNAL_MODELS, fit_blocks
-from crossbearing.estimation.problem import Problem
-from crossbearing.estimation.report import report
 from crossbearing.estimation.result import Estimate
 from crossbearing.estimation.signals import with_constellation, with_scattering
-from crossbearing.estimation.significance import FALSE_ALARM
 from crossbearing.estimation.validation import (
     blocks_of,
     gains_of,
@@ -26,6 +21,10 @@ from crossbearing.estimation.validation import (
     refuse_block,
     refuse_real,
 )
+from crossbearing.inference import statistics
+from crossbearing.inference.fit import Fit
+from crossbearing.inference.problem import Problem
+from crossbearing.inference.significance import FALSE_ALARM
 from crossbearing.search.cross_entropy import CrossEntropy
 
 
@@ -233,10 +232,8 @@ def _run(
     blocks = values.reshape(-1, sensors, columns)
     method = WITH_SIGNAL_MODELS[problem.method]
     gains = None if calibration is None else gains_of(calibration, sensors)
-    if threads is not None:
-        threads = whole_number("threads", threads, 1, 4096)
 
-    def work(span: slice) -> tuple[slice, Fit]:
+    def work(span: slice) -> Fit:
         data = blocks[span]
         found = statistics.of_snapshots(data) if name == "data" else statistics.of_covariance(data)
         if not batch and found.scale[0] == 0:
@@ -244,16 +241,16 @@ def _run(
         if gains is not None:
             found = statistics.calibrated(found, gains)
             data = on_host(data) / gains[:, None] if method.needs_snapshots else data
-        return span, fit_blocks(problem, found, data if method.needs_snapshots else None)
+        return fit_blocks(problem, found, data if method.needs_snapshots else None)
 
     if device != "cpu":
-        parts = in_chunks(work, blocks, problem, device)
-    elif len(blocks) == 1:
-        parts = [work(slice(None))]
+        fit = in_chunks(work, blocks, problem, device)
     else:
-        count = problem.sources or 4
-        scan = len(problem.chart.grid.neighbours) * sensors * (sensors + 8 * count**2)
+        scan = (
+            len(problem.space.grid.neighbours)
+            * sensors
+            * (sensors + 8 * (problem.sources or 4) ** 2)
+        )
         seconds = method.effort * (1e-5 + 2e-10 * scan) + 1e-10 * sensors**2 * columns
-        parts = in_spans(work, len(blocks), seconds, threads)
-    fit = parts[0][1] if len(parts) == 1 else merge(parts, len(blocks))
-    return report(fit, batch, problem.method, problem.chart.symmetry)
+        fit = in_parallel(work, len(blocks), seconds, threads)
+    return report(fit, batch, problem.method, problem.space.symmetry)

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.aliases import Symmetry, others
+from crossbearing.dtypes import Complexes, Floats
 from crossbearing.estimation.status import MEANING
-
-Floats = NDArray[np.float64]
 
 _BLOCKS_PRINTED = 8
 
@@ -76,23 +75,23 @@ class Estimate:
     sensor_noise: Floats | None = None
     history: Floats | None = None
     symbols: NDArray[Any] | None = None
-    gain: NDArray[np.complex128] | None = None
+    gain: Complexes | None = None
     carrier_offset: Floats | None = None
     spread_deg: Floats | None = None
     spread_std_deg: Floats | None = None
-    rivals_deg: Floats | None = None  # (..., sources, rivals, 2), which join the aliases
+    ambiguities_deg: Floats | None = None  # (..., sources, ambiguities, 2), which join the aliases
 
     @functools.cached_property
     def _aliases(self) -> Floats:
         if self.symmetry is None:
             return np.empty((2, *self.azimuth_deg.shape, 0))
         exact = others(self.symmetry, self.azimuth_deg, self.elevation_deg)
-        if self.rivals_deg is None:
+        if self.ambiguities_deg is None:
             return exact
-        rivals = np.moveaxis(self.rivals_deg, -1, 0)
-        images = others(self.symmetry, rivals[0], rivals[1])
-        images = images.reshape(*rivals.shape[:-1], images.shape[-2] * images.shape[-1])
-        listed = np.concatenate([exact, rivals, images], axis=-1)
+        ambiguities = np.moveaxis(self.ambiguities_deg, -1, 0)
+        images = others(self.symmetry, ambiguities[0], ambiguities[1])
+        images = images.reshape(*ambiguities.shape[:-1], images.shape[-2] * images.shape[-1])
+        listed = np.concatenate([exact, ambiguities, images], axis=-1)
         order = np.argsort(np.isnan(listed), axis=-1, kind="stable")
         longest = np.isfinite(listed).sum(axis=-1).max(initial=0)
         return np.take_along_axis(listed, order, axis=-1)[..., :longest]

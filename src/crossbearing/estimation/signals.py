@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crossbearing.arrays import constellations
-from crossbearing.arrays.chart import Sector, chart, span_of
 from crossbearing.arrays.geometry import Array
+from crossbearing.arrays.search_space import Sector, search_space, span_of
+from crossbearing.dtypes import Complexes, Floats
 from crossbearing.errors import InputError
-from crossbearing.estimation.problem import Modulation, Problem, Scattering
-from crossbearing.estimation.symbols.fitting import refuse_combinations
+from crossbearing.inference.problem import Modulation, Problem, Scattering
 from crossbearing.likelihoods.rays import shape_named
+from crossbearing.models.constellation.fitting import refuse_combinations
 
 
 def with_constellation(
@@ -38,7 +38,7 @@ def with_constellation(
                 f"gain must be one number, or one for each source, but {len(gains)} were given"
             )
         sources = len(gains)
-    origin = _origin_weights(array) @ problem.chart.manifold.positions
+    origin = _origin_weights(array) @ problem.space.response.positions
     points = constellations.points(constellation)
     refuse_combinations(len(points), sources or 1)
     margin = float(np.partition(abs(points[:, None] - points), 1)[:, 1].min() / 2) ** 2
@@ -54,7 +54,7 @@ def with_scattering(
         raise InputError("the rays of a spread source are Gaussian; give constellation or spread")
     _refuse_other_method(problem, "spread")
     spans = span_of("azimuth_deg", sector[0]), span_of("elevation_deg", sector[1])
-    signals = Scattering(shape_named(spread), chart(array, *spans, narrowband=False))
+    signals = Scattering(shape_named(spread), search_space(array, *spans, narrowband=False))
     return replace(problem, method="spread", signals=signals)
 
 
@@ -65,7 +65,7 @@ def _refuse_other_method(problem: Problem, option: str) -> None:
         )
 
 
-def _known_gains(gain: Any) -> NDArray[np.complex128]:
+def _known_gains(gain: Any) -> Complexes:
     try:
         gains = np.atleast_1d(gain).astype(np.complex128, casting="same_kind")
     except (TypeError, ValueError):
@@ -79,7 +79,7 @@ def _known_gains(gain: Any) -> NDArray[np.complex128]:
 
 
 @functools.lru_cache(maxsize=32)
-def _origin_weights(array: Array) -> NDArray[np.float64]:
+def _origin_weights(array: Array) -> Floats:
     """The centred sensors' mix that is the origin, or the nearest point of their line or plane."""
     centre = array.positions.mean(axis=0)
     return np.linalg.lstsq((array.positions - centre).T, -centre, rcond=1e-3)[0]

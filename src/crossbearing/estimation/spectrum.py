@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crossbearing.arrays.geometry import Array
+from crossbearing.dtypes import Floats
 
 _AT_ONCE = 2**20  # steering values
 _LOADING = 1e-4  # of the mean power, so that a singular covariance has an inverse
@@ -13,14 +14,14 @@ _LOADING = 1e-4  # of the mean power, so that a singular covariance has an inver
 
 def bartlett_spectrum(
     covariance: NDArray[Any], array: Array, azimuth_deg: ArrayLike, elevation_deg: ArrayLike
-) -> NDArray[np.float64]:
+) -> Floats:
     """aᴴ R a / M², for an array in wavelengths and angles that broadcast together."""
     return _quadratic_form(covariance, array, azimuth_deg, elevation_deg) / array.sensors**2
 
 
 def capon_spectrum(
     covariance: NDArray[Any], array: Array, azimuth_deg: ArrayLike, elevation_deg: ArrayLike
-) -> NDArray[np.float64]:
+) -> Floats:
     """1 / (aᴴ R⁻¹ a)."""
     loaded = covariance + _LOADING * covariance.diagonal().real.mean() * np.eye(array.sensors)
     return 1 / _quadratic_form(np.linalg.inv(loaded), array, azimuth_deg, elevation_deg)
@@ -28,7 +29,7 @@ def capon_spectrum(
 
 def _quadratic_form(
     matrix: NDArray[Any], array: Array, azimuth_deg: ArrayLike, elevation_deg: ArrayLike
-) -> NDArray[np.float64]:
+) -> Floats:
     azimuth, elevation = np.broadcast_arrays(azimuth_deg, elevation_deg)
     angles = np.stack([azimuth.ravel(), elevation.ravel()])
     values = []

@@ -15,16 +15,3 @@ MEANING = {
     "not-converged": "the iteration limit was reached",
     "invalid": "the block holds NaN or infinity, or nothing but zeros",
 }
-
-(
-    OK,
-    AMBIGUOUS,
-    POOR_FIT,
-    WEAK,
-    UNRESOLVED,
-    NOISE,
-    NO_SOURCE,
-    TOO_MANY,
-    NOT_CONVERGED,
-    INVALID,
-) = range(len(MEANING))

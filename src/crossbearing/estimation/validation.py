@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crossbearing.arrays.chart import chart, span_of
 from crossbearing.arrays.geometry import Array
+from crossbearing.arrays.search_space import search_space, span_of
+from crossbearing.dtypes import Complexes
 from crossbearing.errors import InputError, positive_number, relative_error, whole_number
 from crossbearing.estimation.devices import in_place, is_on_gpu
-from crossbearing.estimation.inference.priors import priors_for
-from crossbearing.estimation.inference.whitening import LOADING
 from crossbearing.estimation.methods import TABLE
-from crossbearing.estimation.problem import NOMINAL_SNAPSHOTS, Problem
-from crossbearing.estimation.significance import FALSE_ALARM
-from crossbearing.estimation.statistics import of_covariance
+from crossbearing.inference.priors import priors_for
+from crossbearing.inference.problem import NOMINAL_SNAPSHOTS, Problem
+from crossbearing.inference.significance import FALSE_ALARM
+from crossbearing.inference.statistics import of_covariance
+from crossbearing.inference.whitening import LOADING
 from crossbearing.limits import MAX_SOURCES
 from crossbearing.search.cross_entropy import CrossEntropy
 
@@ -29,6 +30,8 @@ def blocks_of(
     """`values` as numbers shaped ``(..., sensors, columns)``."""
     if not isinstance(array, Array):
         raise InputError("array must come from ula, uca, ura or Array(positions)")
+    if hasattr(values, "resolve_conj"):  # PyTorch conjugates by a flag that it does not export
+        values = values.resolve_conj()
     blocks = in_place(values, device) if is_on_gpu(values) else _rectangular(values, name)
     if blocks.dtype.kind not in "cfiu":
         raise InputError(f"{name} must hold numbers, not {blocks.dtype}")
@@ -90,7 +93,7 @@ def refuse_block(block: NDArray[Any], name: str) -> InputError:
     return InputError(f"{name} is too large or too small to square; scale it towards 1")
 
 
-def gains_of(calibration: Any, sensors: int) -> NDArray[np.complex128]:
+def gains_of(calibration: Any, sensors: int) -> Complexes:
     gains = np.asarray(getattr(calibration, "gains", calibration))
     if (
         gains.shape != (sensors,)
@@ -178,7 +181,7 @@ def pose(
     sector = span_of("azimuth_deg", azimuth_deg), span_of("elevation_deg", elevation_deg)
     if (false_alarm := positive_number("false_alarm", false_alarm)) > _MOST_FALSE_ALARMS:
         raise InputError(f"false_alarm must be at most {_MOST_FALSE_ALARMS}, not {false_alarm:g}")
-    laid_out = chart(array.in_wavelengths(frequency, speed), *sector)
+    laid_out = search_space(array.in_wavelengths(frequency, speed), *sector)
     length = (
         NOMINAL_SNAPSHOTS
         if snapshots is None
@@ -186,7 +189,7 @@ def pose(
     )
     error = None if array_error is None else relative_error("array_error", array_error)
     return Problem(
-        chart=laid_out,
+        space=laid_out,
         method=method,
         sources=sources,
         snapshots=length,

@@ -12,10 +12,6 @@ which takes time in proportion to the block's length. With one term kept it is e
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from crossbearing.arrays.region import Region, freedom, phase, tangent, vector
 from crossbearing.compiled.intrinsics import (
     any_lane,
     conj,
@@ -28,6 +24,7 @@ from crossbearing.compiled.jit import implements, inline, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.linalg import inner, times_j
 from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
+from crossbearing.dtypes import Floats, Integers
 from crossbearing.likelihoods import protocol
 from crossbearing.likelihoods.symbols import (
     OFFSET,
@@ -38,12 +35,13 @@ from crossbearing.likelihoods.symbols import (
     over_snapshots,
     weigh,
 )
+from crossbearing.likelihoods.whitener import mix
+from crossbearing.manifold.region import Region, freedom
+from crossbearing.manifold.response import differentiate
 
-Floats = NDArray[np.float64]
 
-
-@implements(protocol.score, Symbols)
-def _score(model: Symbols, candidates: LaneArray, scratch: Scratch) -> Lanes:
+@implements(protocol.cost_of, Symbols)
+def _cost(model: Symbols, candidates: LaneArray, scratch: Scratch) -> Lanes:
     mixture, scratch = new_mixture(model, candidates, scratch)
     cost = splat(0.0)
     for n in range(0, model.blocks.length, mixture.stride):
@@ -64,7 +62,7 @@ class _Pulls(NamedTuple):
 
 @inline
 def _rate(region: Region, parameter: int, value: Lanes) -> Lanes:
-    """`value` times ∂b/b, which is 1 for AMPLITUDE, and j 2π a turn for the other parameters."""
+    """`value` times ∂b/b, which is 1 for AMPLITUDE, and j 2π a turn for PHASE and OFFSET."""
     return value if parameter == region.angles else math.tau * times_j(value)
 
 
@@ -78,12 +76,17 @@ def _new_pulls(
     moments, scratch = complex_lanes(scratch, (sources, sources, 3))
     matched, scratch = complex_lanes(scratch, len(changes))
     pull, scratch = real_lanes(scratch, len(changes))
+    wave, (weights, mixing) = model.blocks.response, model.blocks.whiteners
     for p in range(len(changes)):
         k, own = p // each, p % each
-        along = tangent(region.kind, vector(candidates[k]), own)
-        for m in range(sensors):
-            turns = phase(model.blocks.manifold, m, along) if own < region.angles else splat(1.0)
-            changes[p, m] = turns * _rate(region, own, mixture.responses[k, m])
+        if own == 0:
+            first, steering = changes[p : p + region.angles], mixture.steering[k]
+            differentiate(
+                wave, region.kind, weights[model.block], candidates[k], steering, first, first[:0]
+            )
+            mix(mixing[model.block], 0, first, scratch)
+        for m in range(sensors if own >= region.angles else 0):
+            changes[p, m] = _rate(region, own, mixture.responses[k, m])
         for j in range(sources):
             cross[p, j] = inner(changes[p], mixture.responses[j])
             moments[k, j, 0] = moments[k, j, 1] = moments[k, j, 2] = splat(0j)
@@ -131,8 +134,8 @@ def _pull(
     return share
 
 
-@implements(protocol.slope, Symbols)
-def _slope(
+@implements(protocol.derivatives, Symbols)
+def _derivatives(
     model: Symbols,
     region: Region,
     candidates: LaneArray,
@@ -197,7 +200,7 @@ def _slope(
 def detect(
     model: Symbols,
     candidates: LaneArray,
-    decisions: NDArray[np.int64],
+    decisions: Integers,
     usage: Floats,
     scratch: Scratch,
 ) -> float:

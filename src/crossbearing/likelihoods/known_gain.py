@@ -2,28 +2,26 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from crossbearing.compiled.elementary import cis
 from crossbearing.compiled.intrinsics import conj, splat
 from crossbearing.compiled.jit import implements
 from crossbearing.compiled.lanes import LaneArray, Lanes
 from crossbearing.compiled.linalg import inner, two_products
 from crossbearing.compiled.scratch import Scratch, complex_lanes
+from crossbearing.dtypes import Complexes
 from crossbearing.likelihoods import protocol
 
 
 class KnownGain(NamedTuple):
     """Table I. A source's coordinates are sin θ, then its symbols. The cost is ‖Y - A X‖²."""
 
-    data: NDArray[np.complex128]  # (sensors, snapshots)
+    data: Complexes  # (sensors, snapshots)
     energy: float  # ‖Y‖²
     spacing: float  # wavelengths
 
 
-@implements(protocol.score, KnownGain)
-def _score(model: KnownGain, candidates: LaneArray, scratch: Scratch) -> Lanes:
+@implements(protocol.cost_of, KnownGain)
+def _cost(model: KnownGain, candidates: LaneArray, scratch: Scratch) -> Lanes:
     """‖Y‖² - 2 Σₖ Re(aₖᴴ Y xₖ) + Σₖᵢ Re(aₖᴴ aᵢ) xₖᵀ xᵢ, where xₖ are source k's symbols."""
     sensors, snapshots = model.data.shape
     steering, scratch = complex_lanes(scratch, (len(candidates), sensors))

@@ -9,11 +9,7 @@ the sum of the logarithms of the least misfits, and there may be more sources th
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from crossbearing.arrays.grid import Grid, grid_vector
-from crossbearing.arrays.region import Manifold, Region, Vector, bend, phase, tangent, vector
+from crossbearing.arrays.grid import Grid, load_points
 from crossbearing.compiled.elementary import cis, log
 from crossbearing.compiled.intrinsics import (
     abs2,
@@ -28,33 +24,42 @@ from crossbearing.compiled.intrinsics import (
 from crossbearing.compiled.jit import implements, inline, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes, reals
-from crossbearing.likelihoods.protocol import scan, score, slope, unexplained
+from crossbearing.dtypes import Complexes, Floats, Integers
+from crossbearing.likelihoods.protocol import cost_of, derivatives, scan, unexplained
 from crossbearing.likelihoods.wideband import apportion, part
-
-Floats = NDArray[np.float64]
+from crossbearing.manifold.region import Region
+from crossbearing.manifold.response import (
+    Response,
+    delay,
+    differentiate_delay,
+    pair,
+)
 
 SHARPNESS = 0.98  # β; a perfect cell counts as a plane wave about 17 dB above all else
 _RUN = 128  # misfits whose product cannot underflow
 
 
 class Onsets(NamedTuple):
-    manifold: Manifold
-    cells: NDArray[np.complex128]  # (cells, sensors): √(β / M) y, by rising frequency
+    response: Response
+    cells: Complexes  # (cells, sensors): √(β / M) y, by rising frequency
     room: Floats  # (cells,): the misfit of the room
     energy: Floats  # (cells,), summing to 1
-    edges: NDArray[np.int64]  # bin i holds the cells from edges[i] to edges[i + 1]
-    pitch: float  # of the first bin
-    spacing: float  # from one bin's pitch to the next
+    edges: Integers  # bin i holds the cells from edges[i] to edges[i + 1]
+    frequency: float  # of the first bin
+    spacing: float  # from one bin's frequency to the next
     weight: float  # of each cell's log misfit
 
 
 @kernel
-def _aim(model: Onsets, towards: Vector, weights: LaneArray, turns: LaneArray) -> None:
+def _aim(
+    model: Onsets, source: LaneArray, weights: LaneArray, turns: LaneArray, scratch: Scratch
+) -> None:
     """The conjugate steering vector one bin below the first, and its factor from bin to bin."""
+    lead, scratch = real_lanes(scratch, len(weights))
+    delay(model.response, source, lead)
     for m in range(len(weights)):
-        delay = phase(model.manifold, m, towards)
-        weights[m] = cis(delay * (model.spacing - model.pitch))
-        turns[m] = cis(-delay * model.spacing)
+        weights[m] = cis(lead[m] * (model.spacing - model.frequency))
+        turns[m] = cis(-lead[m] * model.spacing)
 
 
 @inline
@@ -64,12 +69,12 @@ def _next_bin(weights: LaneArray, turns: LaneArray) -> None:
 
 
 @kernel
-def _measure(model: Onsets, towards: Vector, misfits: LaneArray, scratch: Scratch) -> None:
+def _measure(model: Onsets, source: LaneArray, misfits: LaneArray, scratch: Scratch) -> None:
     """Every cell's misfit to one direction."""
     cells, edges = model.cells, model.edges
     phasors, scratch = complex_lanes(scratch, (2, cells.shape[1]))
     weights, turns = phasors[0], phasors[1]
-    _aim(model, towards, weights, turns)
+    _aim(model, source, weights, turns, scratch)
     for i in range(len(edges) - 1):
         _next_bin(weights, turns)
         for n in range(edges[i], edges[i + 1], 2):  # two at a time, so that latencies overlap
@@ -92,7 +97,7 @@ def _classify(
     for n in range(first, last):
         least[n], owners[n] = splat(model.room[n]), splat(-1.0)
     for k in range(len(sources)):
-        _measure(model, vector(sources[k]), misfits, scratch)
+        _measure(model, sources[k], misfits, scratch)
         for n in range(first, last):
             owners[n] = where(misfits[n] < least[n], float(k), owners[n])
             least[n] = minimum(misfits[n], least[n])
@@ -105,8 +110,8 @@ def _classify(
     return least, owners, model.weight * total, scratch
 
 
-@implements(score, Onsets)
-def _score(model: Onsets, candidates: LaneArray, scratch: Scratch) -> Lanes:
+@implements(cost_of, Onsets)
+def _cost(model: Onsets, candidates: LaneArray, scratch: Scratch) -> Lanes:
     return _classify(model, candidates, scratch)[2]
 
 
@@ -115,12 +120,14 @@ def _scan(model: Onsets, grid: Grid, held: LaneArray, costs: Floats, scratch: Sc
     count = len(model.cells)
     least, _, cost, scratch = _classify(model, held, scratch)
     misfits, scratch = real_lanes(scratch, count)
+    source, scratch = real_lanes(scratch, len(grid.towards))
     rivals, scratch = reals(scratch, (len(costs), count))
     for i in range(len(costs)):
         for n in range(count):
             rivals[i, n] = 1.0 / lane(least[n], i)
     for point in range(0, costs.shape[1], WIDTH):
-        _measure(model, grid_vector(grid, point), misfits, scratch)
+        load_points(grid, point, source)
+        _measure(model, source, misfits, scratch)
         for i in range(len(costs)):
             total = splat(0.0)
             for start in range(0, count, _RUN):
@@ -131,8 +138,8 @@ def _scan(model: Onsets, grid: Grid, held: LaneArray, costs: Floats, scratch: Sc
             store(costs[i], point, lane(cost, i) + model.weight * total)
 
 
-@implements(slope, Onsets)
-def _slope(
+@implements(derivatives, Onsets)
+def _derivatives(
     model: Onsets,
     region: Region,
     candidates: LaneArray,
@@ -140,26 +147,25 @@ def _slope(
     curvature: LaneArray,
     scratch: Scratch,
 ) -> Lanes:
-    """Exact while no cell changes hands, and then no source's slope depends on another source."""
+    """Exact while no cell changes hands, and then no source's terms depend on another source."""
     least, owners, cost, scratch = _classify(model, candidates, scratch)
     cells, edges, angles = model.cells, model.edges, region.angles
     phasors, scratch = complex_lanes(scratch, (2, cells.shape[1]))
-    rates, scratch = real_lanes(scratch, (3, cells.shape[1]))
-    weights, turns, along, across, bent = phasors[0], phasors[1], rates[0], rates[1], rates[2]
+    rates, scratch = real_lanes(scratch, (angles + pair(angles, 0), cells.shape[1]))
+    weights, turns, along, across = phasors[0], phasors[1], rates[0], rates[angles - 1]
+    bent = rates[angles]  # the second derivative, which is the same along either angle
     for p in range(len(gradient)):
         for q in range(p):
             curvature[p, q] = splat(0.0)
     for k in range(len(candidates)):
-        at = vector(candidates[k])
-        _aim(model, at, weights, turns)
-        for m in range(len(weights)):  # how each sensor's phase changes as the source moves
-            along[m] = phase(model.manifold, m, tangent(region.kind, at, 0))
-            across[m] = phase(model.manifold, m, tangent(region.kind, at, angles - 1))
-            bent[m] = phase(model.manifold, m, bend(region.kind, at))
+        _aim(model, candidates[k], weights, turns, scratch)
+        differentiate_delay(
+            model.response, region.kind, candidates[k], rates[:angles], rates[angles:]
+        )
         g0 = g1 = h00 = h01 = h11 = splat(0.0)
         for i in range(len(edges) - 1):
             _next_bin(weights, turns)
-            radians = math.tau * (model.pitch + i * model.spacing)
+            radians = math.tau * (model.frequency + i * model.spacing)
             for n in range(edges[i], edges[i + 1]):
                 owned = owners[n] == float(k)
                 if not any_lane(owned):
@@ -199,9 +205,9 @@ def _unexplained(model: Onsets, candidates: LaneArray, scratch: Scratch) -> Lane
 def _part(model: Onsets, index: int, parts: int) -> Onsets:
     bins = len(model.edges) - 1
     first, last = index * bins // parts, (index + 1) * bins // parts
-    edges, pitch = model.edges[first : last + 1], model.pitch + first * model.spacing
-    manifold, cells, room, energy, _, _, spacing, weight = model
-    return Onsets(manifold, cells, room, energy, edges, pitch, spacing, weight)
+    edges, frequency = model.edges[first : last + 1], model.frequency + first * model.spacing
+    response, cells, room, energy, _, _, spacing, weight = model
+    return Onsets(response, cells, room, energy, edges, frequency, spacing, weight)
 
 
 @implements(apportion, Onsets)

@@ -1,6 +1,6 @@
 """Equation (9) on a uniform line, through the polynomial b(z) of (10) and the matrix B of (11).
 
-With R = F Fᴴ and the banded Bᴴ B = L Lᴴ, the score tr(P_B R) is ‖L⁻¹ Bᴴ F‖²: a sum of squares that
+With R = F Fᴴ and the banded Bᴴ B = L Lᴴ, the cost tr(P_B R) is ‖L⁻¹ Bᴴ F‖²: a sum of squares that
 needs D exponentials, and stays finite when two roots meet. `taps` are the coefficients of b(z) by
 rising power, the conjugates of the paper's b₀ ... b_D.
 """
@@ -17,9 +17,8 @@ from crossbearing.compiled.jit import implements, kernel
 from crossbearing.compiled.lanes import LaneArray, Lanes
 from crossbearing.compiled.linalg import cholesky
 from crossbearing.compiled.scratch import Scratch, complex_lanes
+from crossbearing.dtypes import Complexes
 from crossbearing.likelihoods import protocol
-
-Complexes = NDArray[np.complex128]
 
 
 class Polynomial(NamedTuple):
@@ -35,7 +34,7 @@ def square_root(
 ) -> float:
     """Fill the lower triangle of `root` so that F Fᴴ is N R in the unit returned, ‖R‖ / M.
 
-    That unit is the power of a lone strong source, so that a tolerance on the score means what it
+    That unit is the power of a lone strong source, so that a tolerance on the cost means what it
     does in the paper, whatever the scale of the data. The sensors are taken in `order`.
     """
     sensors, squares = len(covariance), 0.0
@@ -75,8 +74,8 @@ def factor_band(taps: LaneArray, band: LaneArray) -> None:
         band[j, 0] = cartesian(1.0 / sqrt(maximum(pivot, floor)), 0.0)
 
 
-@implements(protocol.score, Polynomial)
-def _score(model: Polynomial, candidates: LaneArray, scratch: Scratch) -> Lanes:
+@implements(protocol.cost_of, Polynomial)
+def _cost(model: Polynomial, candidates: LaneArray, scratch: Scratch) -> Lanes:
     root, degree = model.root, len(candidates)
     sensors = len(root)
     taps, scratch = complex_lanes(scratch, degree + 1)

@@ -2,32 +2,30 @@
 
 A likelihood is a NamedTuple of one block's data. It supplies these operations with
 ``@implements(operation, ItsClass)``. `candidates` is ``(sources, coordinates)`` of `Lanes`, in the
-coordinates of `arrays.region`. A cost is minus the log-likelihood in nats, up to a constant, and
+coordinates of `manifold.region`. A cost is minus the log-likelihood in nats, up to a constant, and
 infinite for an impossible candidate.
 
-The cross-entropy loop needs `score`; the Newton finish needs `slope`, for which
-`differences.slope_by_differences` will do; the global search needs all four.
+The cross-entropy loop needs `cost_of`, Newton's method needs `derivatives`, and the global search
+needs all four.
 """
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from crossbearing.arrays.grid import Grid
-from crossbearing.arrays.region import Region
 from crossbearing.compiled.lanes import LaneArray, Lanes
 from crossbearing.compiled.scratch import Scratch
+from crossbearing.dtypes import Floats
+from crossbearing.manifold.region import Region
 
 Model = Any
 
 
-def score(model: Model, candidates: LaneArray, scratch: Scratch) -> Lanes:
+def cost_of(model: Model, candidates: LaneArray, scratch: Scratch) -> Lanes:
     """The cost of eight candidates."""
     raise NotImplementedError
 
 
-def slope(
+def derivatives(
     model: Model,
     region: Region,
     candidates: LaneArray,
@@ -39,9 +37,7 @@ def slope(
     raise NotImplementedError
 
 
-def scan(
-    model: Model, grid: Grid, held: LaneArray, costs: NDArray[np.float64], scratch: Scratch
-) -> None:
+def scan(model: Model, grid: Grid, held: LaneArray, costs: Floats, scratch: Scratch) -> None:
     """costs[i, g]: about the cost of lane i of `held` with one more source at grid point g."""
     raise NotImplementedError
 

@@ -5,12 +5,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from crossbearing.arrays.region import Manifold
+from crossbearing.dtypes import Floats, Integers
 from crossbearing.errors import InputError
-
-Floats = NDArray[np.float64]
+from crossbearing.manifold.response import Response
 
 SHAPES = ("gaussian", "uniform")
 WIDEST_DEG = 45.0
@@ -24,7 +22,7 @@ class Rays(NamedTuple):
 
     deviates: Floats
     shares: Floats
-    first: NDArray[np.int64]  # where each rule starts, and where the last one ends
+    first: Integers  # where each rule starts, and where the last one ends
     reach: Floats  # the widest spread, in radians, that each rule is good for
 
 
@@ -35,13 +33,13 @@ def shape_named(shape: object) -> str:
     return str(name)
 
 
-def rays_for(shape: str, manifold: Manifold) -> Rays:
-    if not 3 <= len(manifold.positions) <= MAX_SPREAD_SENSORS:
+def rays_for(shape: str, response: Response) -> Rays:
+    if not 3 <= len(response.positions) <= MAX_SPREAD_SENSORS:
         raise InputError(
-            f"spread takes 3 to {MAX_SPREAD_SENSORS} sensors, not {len(manifold.positions)}; "
+            f"spread takes 3 to {MAX_SPREAD_SENSORS} sensors, not {len(response.positions)}; "
             "leave it out, or choose other channels"
         )
-    width = 2 * np.hypot(*manifold.positions.T[:2]).max()
+    width = 2 * np.hypot(*response.positions.T[:2]).max()
     return _rules(shape, math.ceil(math.tau * width))
 
 

@@ -1,8 +1,8 @@
 """Incoherently scattered sources: each is a cloud of independent rays round its centre.
 
-The snapshots are Gaussian with covariance σ² K, where K = I + Σₖ ρₖ E[a aᴴ] and the mean is over
-source k's ray directions. It is taken by quadrature, with no small-angle approximation, and once
-for each baseline. With σ² at its most likely value, the cost for a sample covariance R is
+The snapshots are Gaussian with covariance σ² K, where K is that of the noise plus Σₖ ρₖ E[a aᴴ].
+The mean is over source k's ray directions. It is taken by quadrature, with no small-angle
+approximation, and once for each baseline. With σ² at its best, a sample covariance R costs
 
     N (M log(tr(K⁻¹ R) / M) + log det K).
 """
@@ -11,21 +11,31 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from crossbearing.arrays.baselines import Baselines
-from crossbearing.arrays.region import LINE, SPHERE, Manifold, Region, freedom, phase, tangent
+from crossbearing.arrays.coarray import CoArray
 from crossbearing.compiled.elementary import cis, exp, log
-from crossbearing.compiled.intrinsics import abs2, conj, lane_max, maximum, splat, sqrt
-from crossbearing.compiled.jit import implements, kernel
+from crossbearing.compiled.intrinsics import abs2, conj, lane, lane_max, maximum, splat, sqrt
+from crossbearing.compiled.jit import PerBlock, implements, kernel
 from crossbearing.compiled.lanes import LaneArray, Lanes
 from crossbearing.compiled.linalg import energy, inner, subtract, times_j
 from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
+from crossbearing.dtypes import Complexes, Floats, Integers
 from crossbearing.likelihoods import protocol
 from crossbearing.likelihoods.rays import WIDEST_DEG, Rays
-
-Floats = NDArray[np.float64]
-Complexes = NDArray[np.complex128]
+from crossbearing.manifold.region import (
+    CIRCLE,
+    LINE,
+    Region,
+    freedom,
+    get,
+    move,
+    put,
+)
+from crossbearing.manifold.response import (
+    Response,
+    delay,
+    differentiate_delay,
+)
 
 # A source's further coordinates: log ρ, and log(1 + (spread / beam)²). The likelihood is level in
 # the spread itself at 0, but not in its square.
@@ -38,14 +48,15 @@ _OFF_THE_END = 1e-10  # cos² θ
 
 
 class Blocks(NamedTuple):
-    """A batch. Sensor m's data and steering are both multiplied by its weight."""
+    """A batch. A sensor that is left out has unit noise, and neither data nor a response."""
 
-    manifold: Manifold
-    baselines: Baselines
+    response: Response
+    coarray: CoArray
     region: Region  # `with_spread`
     rays: Rays
     snapshots: float
-    weights: Floats  # (blocks, sensors)
+    live: Floats  # (blocks, sensors): 1 or 0
+    noise: Complexes  # (blocks, sensors, sensors), of unit mean power
     covariances: Complexes  # (blocks, sensors, sensors)
 
 
@@ -78,10 +89,12 @@ def _correlate(blocks: Blocks, source: LaneArray, sums: LaneArray, scratch: Scra
 
     That in STRENGTH is also the correlation itself.
     """
-    manifold, region, rays = blocks.manifold, blocks.region, blocks.rays
-    ends = blocks.baselines.ends
-    steering, scratch = complex_lanes(scratch, len(manifold.positions))
-    rates, scratch = real_lanes(scratch, (2, len(steering)))
+    response, region, rays = blocks.response, blocks.region, blocks.rays
+    ends = blocks.coarray.ends
+    steering, scratch = complex_lanes(scratch, blocks.live.shape[1])
+    ray, scratch = real_lanes(scratch, 3)
+    lead, scratch = real_lanes(scratch, len(steering))
+    rates, scratch = real_lanes(scratch, (region.angles, len(steering)))
     spread = region.beam * sqrt(maximum(exp(source[WIDENING]) - 1.0, _NARROWEST))
     rule = 0
     while rule < len(rays.reach) - 1 and rays.reach[rule] < lane_max(spread):
@@ -89,9 +102,9 @@ def _correlate(blocks: Blocks, source: LaneArray, sums: LaneArray, scratch: Scra
     # A ray turns the centre's x + j y. A line sees only x, but its rays need y.
     x, line = source[0], region.kind == LINE
     centre = x + 1j * (sqrt(maximum(1.0 - x * x, _OFF_THE_END)) if line else source[1])
-    # How far a ray turns, in radians, for a step of the centre and for one of WIDENING.
-    per_step = -1.0 / centre.imag if line else 1.0 / sqrt(abs2(centre) + 1e-30)
-    per_widening = 0.5 * (spread + region.beam**2 / spread)
+    # How far a ray moves along its own azimuth for a step of the centre and for one of WIDENING.
+    per_step = -1.0 / centre.imag if line else splat(1.0)
+    per_widening = 0.5 * sqrt(abs2(centre)) * (spread + region.beam**2 / spread)
 
     for p in range(len(sums)):
         for b in range(len(ends)):
@@ -99,28 +112,28 @@ def _correlate(blocks: Blocks, source: LaneArray, sums: LaneArray, scratch: Scra
     strength = exp(source[STRENGTH])
     for i in range(rays.first[rule], rays.first[rule + 1]):
         heading = centre * cis(spread * (rays.deviates[i] / math.tau))
-        towards = heading.real, heading.imag, source[2]
-        around, upward = (-heading.imag, heading.real, splat(0.0)), tangent(SPHERE, towards, 1)
+        ray[0], ray[1], ray[2] = heading.real, heading.imag, source[2]
+        delay(response, ray, lead)
+        differentiate_delay(response, CIRCLE if line else region.kind, ray, rates, rates[:0])
         for m in range(len(steering)):
-            steering[m] = cis(phase(manifold, m, towards))
-            rates[0, m] = math.tau * phase(manifold, m, around)
-            rates[1, m] = math.tau * phase(manifold, m, upward)
+            steering[m] = cis(lead[m])
         share, outward = strength * rays.shares[i], per_widening * rays.deviates[i]
         for b in range(len(ends)):
             m, n = ends[b, 0], ends[b, 1]
             term = share * steering[m] * conj(steering[n])
-            turning = (rates[0, m] - rates[0, n]) * times_j(term)
+            turned = math.tau * times_j(term)
+            turning = (rates[0, m] - rates[0, n]) * turned
             sums[0, b] += per_step * turning
             if region.angles == 2:
-                sums[1, b] += (rates[1, m] - rates[1, n]) * times_j(term)
+                sums[1, b] += (rates[1, m] - rates[1, n]) * turned
             sums[region.angles, b] += term
             sums[region.angles + 1, b] += outward * turning
 
 
 @kernel
 def _spell_out(model: Scattered, correlations: LaneArray, matrix: LaneArray) -> None:
-    """The weighted Hermitian matrix that has these values on the baselines."""
-    weights, of_pair = model.blocks.weights[model.block], model.blocks.baselines.of_pair
+    """The Hermitian matrix that has these values on the baselines."""
+    weights, of_pair = model.blocks.live[model.block], model.blocks.coarray.of_pair
     for m in range(len(matrix)):
         for n in range(m + 1):
             matrix[m, n] = weights[m] * weights[n] * correlations[of_pair[m, n]]
@@ -128,18 +141,17 @@ def _spell_out(model: Scattered, correlations: LaneArray, matrix: LaneArray) -> 
 
 
 @kernel
-def _invert_factor(signal: LaneArray, whitener: LaneArray) -> Lanes:
-    """Set the lower triangle of W = L⁻¹, where L Lᴴ = I + `signal`, and return log det L Lᴴ.
+def _invert_factor(noise: Complexes, signal: LaneArray, whitener: LaneArray) -> Lanes:
+    """Set the lower triangle of W = L⁻¹, where L Lᴴ = `noise` + `signal`, which is spoilt.
 
-    `signal` is spoilt.
+    Returns log det L Lᴴ.
     """
     factor, determinant = signal, splat(0.0)
     for m in range(len(factor)):
         for n in range(m):
             above = inner(factor[n, :n], factor[m, :n])
-            factor[m, n] = (factor[m, n] - above) * whitener[n, n].real
-        # It is at least 1, but for rounding.
-        pivot = maximum(1.0 + factor[m, m].real - energy(factor[m, :m]), 0.5)
+            factor[m, n] = (factor[m, n] + noise[m, n] - above) * whitener[n, n].real
+        pivot = maximum(noise[m, m].real + factor[m, m].real - energy(factor[m, :m]), 1 / STRONGEST)
         determinant += log(pivot)
         scale = 1.0 / sqrt(pivot)
         for n in range(m):
@@ -176,8 +188,8 @@ class Whitened(NamedTuple):
 @kernel
 def whitened(model: Scattered, candidates: LaneArray, scratch: Scratch) -> tuple[Whitened, Scratch]:
     blocks, block = model
-    size, each = blocks.weights.shape[1], freedom(blocks.region)
-    sums, scratch = complex_lanes(scratch, (len(candidates) * each, len(blocks.baselines.ends)))
+    size, each = blocks.live.shape[1], freedom(blocks.region)
+    sums, scratch = complex_lanes(scratch, (len(candidates) * each, len(blocks.coarray.ends)))
     kept, scratch = complex_lanes(scratch, (2, size, size))
     matrix, spare = complex_lanes(scratch, (size, size))
     total, spare = complex_lanes(spare, sums.shape[1])
@@ -188,9 +200,9 @@ def whitened(model: Scattered, candidates: LaneArray, scratch: Scratch) -> tuple
         for p in range(blocks.region.angles, len(sums), each):
             total[b] += sums[p, b]
     _spell_out(model, total, matrix)
-    determinant, sensors = _invert_factor(matrix, kept[0]), 0.0
+    determinant, sensors = _invert_factor(blocks.noise[block], matrix, kept[0]), 0.0
     for m in range(size):
-        sensors += blocks.weights[block, m] > 0.0
+        sensors += blocks.live[block, m] > 0.0
         for n in range(size):
             matrix[m, n] = splat(blocks.covariances[block, m, n])
     noise = _whiten(kept[0], matrix, kept[1]) * (1.0 / sensors)
@@ -198,13 +210,13 @@ def whitened(model: Scattered, candidates: LaneArray, scratch: Scratch) -> tuple
     return Whitened(cost, noise, sensors, sums, kept[0], kept[1]), scratch
 
 
-@implements(protocol.score, Scattered)
-def _score(model: Scattered, candidates: LaneArray, scratch: Scratch) -> Lanes:
+@implements(protocol.cost_of, Scattered)
+def _cost(model: Scattered, candidates: LaneArray, scratch: Scratch) -> Lanes:
     return whitened(model, candidates, scratch)[0].cost
 
 
-@implements(protocol.slope, Scattered)
-def _slope(
+@implements(protocol.derivatives, Scattered)
+def _derivatives(
     model: Scattered,
     region: Region,
     candidates: LaneArray,
@@ -230,6 +242,45 @@ def _slope(
             shared = traces[p] * traces[q] * (1.0 / sensors)
             curvature[p, q] = snapshots * (_trace_of_product(changes[p], changes[q]) - shared)
     return cost
+
+
+def linearised(
+    blocks: Blocks, rows: Integers, points: Floats, steps: Floats | None = None
+) -> Complexes:
+    """∂ₚK, ``(rows, sources, parameters, sensors, sensors)``, at `points` after any `steps`."""
+    shape = *points.shape[:2], freedom(blocks.region)
+    changes = np.empty((*shape, *blocks.noise.shape[1:]), complex)
+    steps = np.empty((0, 0)) if steps is None else np.ascontiguousarray(steps)
+    _linearise(len(rows), blocks, rows, steps, points, changes)
+    return changes
+
+
+@PerBlock
+def _linearise(
+    index: int,
+    scratch: Scratch,
+    blocks: Blocks,
+    rows: Integers,
+    steps: Floats,
+    points: Floats,
+    changes: Complexes,
+) -> None:
+    sources, scratch = real_lanes(scratch, points[index].shape)
+    step, scratch = real_lanes(scratch, (1, steps.shape[1]))
+    sums, scratch = complex_lanes(scratch, (changes.shape[2], len(blocks.coarray.ends)))
+    matrix, scratch = complex_lanes(scratch, changes.shape[3:])
+    put(points[index], sources)
+    if len(steps) > 0:
+        put(steps[index : index + 1], step)
+        move(blocks.region, sources, step[0], sources, True)
+        get(sources, 0, points[index])
+    for k in range(len(sources)):
+        _correlate(blocks, sources[k], sums, scratch)
+        for p in range(len(sums)):
+            _spell_out(Scattered(blocks, rows[index]), sums[p], matrix)
+            for m in range(len(matrix)):
+                for n in range(len(matrix)):
+                    changes[index, k, p, m, n] = lane(matrix[m, n], 0)
 
 
 @kernel

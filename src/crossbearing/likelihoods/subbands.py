@@ -9,30 +9,32 @@ form, so the powers are fitted by sweeps of rank-one updates.
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from crossbearing.arrays.grid import Grid, grid_vector
-from crossbearing.arrays.region import Manifold, Region, bend, phase, tangent, vector
+from crossbearing.arrays.grid import Grid, load_points
 from crossbearing.compiled.elementary import cis, log
 from crossbearing.compiled.intrinsics import conj, lane, load, maximum, minimum, splat, store, where
 from crossbearing.compiled.jit import implements, inline, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.linalg import TINY, inner, multiply, subtract, times_j
 from crossbearing.compiled.scratch import Scratch, complex_lanes, integers, real_lanes
-from crossbearing.likelihoods.protocol import scan, score, slope, unexplained
+from crossbearing.dtypes import Complexes, Floats
+from crossbearing.likelihoods.protocol import cost_of, derivatives, scan, unexplained
 from crossbearing.likelihoods.wideband import apportion, part
-
-Floats = NDArray[np.float64]
+from crossbearing.manifold.region import Region
+from crossbearing.manifold.response import (
+    Response,
+    delay,
+    differentiate_delay,
+    pair,
+)
 
 _DAMPING = 1e-3  # two sources in one place could trade their powers freely
 
 
 class Subbands(NamedTuple):
-    manifold: Manifold
-    covariance: NDArray[np.complex128]  # (bands, sensors, sensors), whitened, of trace 1
+    response: Response
+    covariance: Complexes  # (bands, sensors, sensors), whitened, of trace 1
     whitener: Floats  # (bands, sensors, sensors), symmetric
-    pitch: Floats  # (bands,)
+    frequency: Floats  # (bands,)
     strength: Floats  # (bands,): a first guess at the sum of the powers
     energy: Floats  # (bands,), summing to 1
     weight: float  # of each band's cost
@@ -42,6 +44,7 @@ class Subbands(NamedTuple):
 class _Band(NamedTuple):
     """Sources fitted to one band. The vectors are ``(sources, sensors)``."""
 
+    delays: LaneArray
     plain: LaneArray  # steering vectors
     steering: LaneArray  # a: those, whitened
     filters: LaneArray  # C⁻¹ a
@@ -50,10 +53,13 @@ class _Band(NamedTuple):
 
 
 @inline
-def _new_band(model: Subbands, sources: int, scratch: Scratch) -> tuple[_Band, Scratch]:
-    vectors, scratch = complex_lanes(scratch, (4, sources, model.covariance.shape[1]))
-    powers, scratch = real_lanes(scratch, sources)
-    return _Band(vectors[0], vectors[1], vectors[2], vectors[3], powers), scratch
+def _new_band(model: Subbands, sources: LaneArray, scratch: Scratch) -> tuple[_Band, Scratch]:
+    vectors, scratch = complex_lanes(scratch, (4, len(sources), model.covariance.shape[1]))
+    delays, scratch = real_lanes(scratch, vectors.shape[1:])
+    powers, scratch = real_lanes(scratch, len(sources))
+    for k in range(len(sources)):
+        delay(model.response, sources[k], delays[k])
+    return _Band(delays, vectors[0], vectors[1], vectors[2], vectors[3], powers), scratch
 
 
 @inline
@@ -63,19 +69,19 @@ def _share(output: Lanes, gain: Lanes, left: Lanes) -> Lanes:
 
 
 @kernel
-def _steer(model: Subbands, band: int, sources: LaneArray, fit: _Band) -> None:
+def _steer(model: Subbands, band: int, fit: _Band) -> None:
     """Start a fit with every power at zero."""
-    for k in range(len(sources)):
+    for k in range(len(fit.plain)):
         for m in range(fit.plain.shape[1]):
-            fit.plain[k, m] = cis(model.pitch[band] * phase(model.manifold, m, vector(sources[k])))
+            fit.plain[k, m] = cis(model.frequency[band] * fit.delays[k, m])
     multiply(model.whitener[band], fit.plain, fit.steering)
     multiply(model.covariance[band], fit.steering, fit.outputs)
 
 
 @kernel
-def _fit(model: Subbands, band: int, sources: LaneArray, fit: _Band) -> tuple[Lanes, Lanes]:
+def _fit(model: Subbands, band: int, fit: _Band) -> tuple[Lanes, Lanes]:
     """Fit the powers. Returns the band's cost and tr(C⁻¹R)."""
-    _steer(model, band, sources, fit)
+    _steer(model, band, fit)
     count, sensors = fit.steering.shape
     for k in range(count):
         fit.powers[k] = splat(0.0)
@@ -105,12 +111,12 @@ def _fit(model: Subbands, band: int, sources: LaneArray, fit: _Band) -> tuple[La
     return sensors * log(left) + log(determinant), left
 
 
-@implements(score, Subbands)
-def _score(model: Subbands, candidates: LaneArray, scratch: Scratch) -> Lanes:
-    fit, scratch = _new_band(model, len(candidates), scratch)
+@implements(cost_of, Subbands)
+def _cost(model: Subbands, candidates: LaneArray, scratch: Scratch) -> Lanes:
+    fit, scratch = _new_band(model, candidates, scratch)
     total = splat(0.0)
-    for band in range(len(model.pitch)):
-        total += _fit(model, band, candidates, fit)[0]
+    for band in range(len(model.frequency)):
+        total += _fit(model, band, fit)[0]
     return model.weight * total
 
 
@@ -118,14 +124,15 @@ def _score(model: Subbands, candidates: LaneArray, scratch: Scratch) -> Lanes:
 def _scan(model: Subbands, grid: Grid, held: LaneArray, costs: Floats, scratch: Scratch) -> None:
     """The held sources keep their powers."""
     sensors = model.covariance.shape[1]
-    fit, scratch = _new_band(model, len(held), scratch)
-    new, scratch = _new_band(model, 1, scratch)
+    fit, scratch = _new_band(model, held, scratch)
+    source, scratch = real_lanes(scratch, (1, len(grid.towards)))
+    load_points(grid, 0, source[0])
+    new, scratch = _new_band(model, source, scratch)
     spread, scratch = complex_lanes(scratch, (len(costs), len(held), 3, sensors))
-    pair, scratch = complex_lanes(scratch, (2, sensors))
-    source, scratch = real_lanes(scratch, (1, 3))
-    filtered, output = pair[0], pair[1]
-    for band in range(len(model.pitch)):
-        cost, left = _fit(model, band, held, fit)
+    both, scratch = complex_lanes(scratch, (2, sensors))
+    filtered, output = both[0], both[1]
+    for band in range(len(model.frequency)):
+        cost, left = _fit(model, band, fit)
         for i in range(len(costs)):
             for k in range(len(held)):
                 for m in range(sensors):
@@ -133,8 +140,9 @@ def _scan(model: Subbands, grid: Grid, held: LaneArray, costs: Floats, scratch: 
                     spread[i, k, 1, m] = splat(lane(fit.filters[k, m], i))
                     spread[i, k, 2, m] = splat(lane(fit.outputs[k, m], i))
         for point in range(0, costs.shape[1], WIDTH):
-            source[0, 0], source[0, 1], source[0, 2] = grid_vector(grid, point)
-            _steer(model, band, source, new)
+            load_points(grid, point, source[0])
+            delay(model.response, source[0], new.delays[0])
+            _steer(model, band, new)
             steering = new.steering[0]
             for i in range(len(costs)):
                 for m in range(sensors):
@@ -165,10 +173,14 @@ def _differentiate(
     """One band's Hessian by the powers and then the angles, with its gradient as a last row.
 
     Each parameter changes C by pₖ (x aₖᴴ + aₖ xᴴ), where x is aₖ for a power and its derivative
-    for an angle. `rates` is as in `_slope`, and `precision` is 1 / σ².
+    for an angle. `rates` is as in `_derivatives`, and `precision` is 1 / σ².
     """
     count, sensors = fit.steering.shape
-    size, angles, radians = system.shape[1], rates.shape[1] - 1, math.tau * model.pitch[band]
+    size, angles, radians = (
+        system.shape[1],
+        system.shape[1] // count - 1,
+        math.tau * model.frequency[band],
+    )
     vectors, scratch = complex_lanes(scratch, (4, size, sensors))
     grams, scratch = complex_lanes(scratch, (2, size, size))
     falls, scratch = real_lanes(scratch, size)  # of tr(C⁻¹R) / σ²
@@ -225,8 +237,7 @@ def _differentiate(
                 for m in range(sensors):
                     pull = 2.0 * radians * conj(fit.plain[k, m]) * outputs[k, m]
                     total -= radians * rates[k, p, m] * rates[k, q, m] * pull.real
-                    if p == q:
-                        total += rates[k, angles, m] * pull.imag
+                    total += rates[k, angles + pair(p, q), m] * pull.imag
                 system[i, i - p + q] += fit.powers[k] * total
 
 
@@ -242,8 +253,8 @@ def _eliminate(system: LaneArray, count: int) -> None:
                 system[i, j] -= system[i, k] * inverse * system[j, k]
 
 
-@implements(slope, Subbands)
-def _slope(
+@implements(derivatives, Subbands)
+def _derivatives(
     model: Subbands,
     region: Region,
     candidates: LaneArray,
@@ -254,24 +265,21 @@ def _slope(
     """Exact where the sweeps have fitted the powers exactly."""
     count, sensors, angles = len(candidates), model.covariance.shape[1], region.angles
     size = count + len(gradient)
-    fit, scratch = _new_band(model, count, scratch)
+    fit, scratch = _new_band(model, candidates, scratch)
     system, scratch = real_lanes(scratch, (size + 1, size))
-    # How each sensor's phase changes as a source moves along each tangent, and as they bend.
-    rates, scratch = real_lanes(scratch, (count, angles + 1, sensors))
-    for k in range(count):
-        at = vector(candidates[k])
-        for axis in range(angles + 1):
-            along = tangent(region.kind, at, axis) if axis < angles else bend(region.kind, at)
-            for m in range(sensors):
-                rates[k, axis, m] = phase(model.manifold, m, along)
+    rates, scratch = real_lanes(scratch, (count, angles + pair(angles, 0), sensors))
+    for k in range(count):  # the first derivatives of each source's delays, and then the second
+        differentiate_delay(
+            model.response, region.kind, candidates[k], rates[k, :angles], rates[k, angles:]
+        )
     for p in range(len(gradient)):
         gradient[p] = splat(0.0)
         for q in range(p + 1):
             curvature[p, q] = splat(0.0)
 
     total = promised = splat(0.0)
-    for band in range(len(model.pitch)):
-        cost, left = _fit(model, band, candidates, fit)
+    for band in range(len(model.frequency)):
+        cost, left = _fit(model, band, fit)
         total += cost
         _differentiate(model, band, sensors / left, fit, rates, system, scratch)
         _eliminate(system, count)
@@ -293,21 +301,21 @@ def _unexplained(model: Subbands, candidates: LaneArray, scratch: Scratch) -> La
 
 @implements(part, Subbands)
 def _part(model: Subbands, index: int, parts: int) -> Subbands:
-    bands = len(model.pitch)
+    bands = len(model.frequency)
     s = slice(index * bands // parts, (index + 1) * bands // parts)
-    manifold, covariance, whitener, pitch, strength, energy, weight, _ = model
+    response, covariance, whitener, frequency, strength, energy, weight, _ = model
     return Subbands(
-        manifold, covariance[s], whitener[s], pitch[s], strength[s], energy[s], weight, 0.0
+        response, covariance[s], whitener[s], frequency[s], strength[s], energy[s], weight, 0.0
     )
 
 
 @implements(apportion, Subbands)
 def _apportion(model: Subbands, sources: LaneArray, shares: Floats, scratch: Scratch) -> None:
-    fit, scratch = _new_band(model, len(sources), scratch)
+    fit, scratch = _new_band(model, sources, scratch)
     for k in range(len(shares)):
         shares[k] = 0.0
-    for band in range(len(model.pitch)):
-        _fit(model, band, sources, fit)
+    for band in range(len(model.frequency)):
+        _fit(model, band, fit)
         total = 1.0  # the room, which has unit power at each sensor before it is whitened
         for k in range(len(shares)):
             total += lane(fit.powers[k], 0)

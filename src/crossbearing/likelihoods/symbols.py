@@ -6,10 +6,6 @@ lane takes every eighth snapshot instead.
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from crossbearing.arrays.region import Manifold, steer, vector
 from crossbearing.compiled.elementary import cis, exp, log
 from crossbearing.compiled.intrinsics import (
     any_lane,
@@ -26,9 +22,12 @@ from crossbearing.compiled.jit import inline, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.linalg import energy, inner
 from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
-
-Floats = NDArray[np.float64]
-Complexes = NDArray[np.complex128]
+from crossbearing.dtypes import Complexes, Floats, Integers
+from crossbearing.likelihoods.whitener import Whiteners, mix
+from crossbearing.manifold.response import (
+    Response,
+    steer,
+)
 
 # A source's further coordinates: the logarithm of its gain's size, the gain's phase in turns and,
 # where it is estimated, f in turns a snapshot.
@@ -38,19 +37,19 @@ _NEGLIGIBLE = 20.0  # nats behind a snapshot's likeliest combination
 
 
 class Blocks(NamedTuple):
-    """A batch. Gains refer to the origin of the manifold's positions, and to t = 0."""
+    """A batch. Gains refer to the origin of the response's positions, and to t = 0."""
 
-    manifold: Manifold
+    response: Response
     points: Complexes
     combinations: Complexes  # (C, sources); the last source's symbol changes fastest
     start: float  # t at the first snapshot
     length: int  # the snapshots that are used
-    weights: Floats  # (blocks, sensors)
+    whiteners: Whiteners
     gains: Complexes  # (blocks, sources): multiply those in the coordinates
-    data: Complexes  # (blocks, sensors, snapshots), weighted, and padded to whole vectors
+    data: Complexes  # (blocks, sensors, snapshots), whitened, and padded to whole vectors
     noise: Floats
 
-    def samples(self, rows: NDArray[np.int64]) -> Complexes:
+    def samples(self, rows: Integers | slice) -> Complexes:
         """The part of the data that is used."""
         return self.data[rows, :, : self.length]
 
@@ -66,6 +65,7 @@ class Mixture(NamedTuple):
     """Eight candidates' responses, and how they account for one snapshot."""
 
     stride: int  # snapshots taken at a time
+    steering: LaneArray  # the gain times a, weighted but not mixed
     responses: LaneArray  # b
     gram: LaneArray  # bₖᴴ bⱼ
     snapshot: LaneArray  # y
@@ -79,23 +79,25 @@ class Mixture(NamedTuple):
 @kernel
 def new_mixture(model: Symbols, candidates: LaneArray, scratch: Scratch) -> tuple[Mixture, Scratch]:
     (blocks, block), sources, stride = model, len(candidates), WIDTH
-    vectors, scratch = complex_lanes(scratch, (sources + 1, blocks.weights.shape[1]))
+    vectors, scratch = complex_lanes(scratch, (2 * sources + 1, blocks.data.shape[1]))
     square, scratch = complex_lanes(scratch, (sources + 3, sources))
     terms, scratch = real_lanes(scratch, (2, len(blocks.combinations)))
-    responses, gram, carriers = vectors[1:], square[3:], square[1]
+    steering, responses = vectors[1 : sources + 1], vectors[sources + 1 :]
+    gram, carriers = square[3:], square[1]
     for k in range(sources):
         for c in range(candidates.shape[1]):
             if any_lane(~(candidates[k, c] == lane(candidates[k, c], 0))):
                 stride = 1
-        steer(blocks.manifold, blocks.weights[block], vector(candidates[k]), responses[k])
+        steer(blocks.response, blocks.whiteners.weights[block], candidates[k], steering[k])
         gain = blocks.gains[block, k] * exp(candidates[k, AMPLITUDE]) * cis(candidates[k, PHASE])
         for m in range(responses.shape[1]):
-            responses[k, m] *= gain
+            responses[k, m] = steering[k, m] = gain * steering[k, m]
+        mix(blocks.whiteners.mixing[block], 0, responses[k : k + 1], scratch)
         for j in range(k + 1):
             gram[k, j] = inner(responses[k], responses[j])
         carriers[k] = splat(1.0 + 0j)
     work = vectors[0], square[0], carriers, square[2], terms[0], terms[1]
-    return Mixture(stride, responses, gram, *work), scratch
+    return Mixture(stride, steering, responses, gram, *work), scratch
 
 
 @inline
@@ -108,7 +110,7 @@ def over_snapshots(mixture: Mixture, sums: Lanes) -> Lanes:
 def _measure(blocks: Blocks, mixture: Mixture) -> None:
     """Set the distances. They grow as a tree, one source a level, so each takes three products."""
     points, combinations = blocks.points, blocks.combinations
-    _, responses, gram, snapshot, matched, carriers, coupling, distances, _ = mixture
+    _, _, responses, gram, snapshot, matched, carriers, coupling, distances, _ = mixture
     distances[0] = energy(snapshot)
     branches, stride = 1, len(combinations)
     for k in range(len(responses)):

@@ -1,17 +1,15 @@
 """What a likelihood over many frequencies supplies beyond `protocol`, and what they all share.
 
-Its `manifold` is in wavelengths at one frequency, and a `pitch` is a multiple of that frequency.
+Its `response` is in wavelengths at a reference, and each `frequency` is a multiple of that.
 Its cost is zero for no source at all. A room is too far from any model for a cost to be read as
 nats, so it is `SCALE` times the mean over the cells or bands.
 """
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from crossbearing.compiled.lanes import LaneArray
 from crossbearing.compiled.scratch import Scratch
+from crossbearing.dtypes import Floats
 from crossbearing.likelihoods.protocol import Model
 
 SCALE = 400.0
@@ -35,8 +33,6 @@ def part(model: Model, index: int, parts: int) -> Model:
     raise NotImplementedError
 
 
-def apportion(
-    model: Model, sources: LaneArray, shares: NDArray[np.float64], scratch: Scratch
-) -> None:
+def apportion(model: Model, sources: LaneArray, shares: Floats, scratch: Scratch) -> None:
     """Each source's share of the power, for lane 0."""
     raise NotImplementedError

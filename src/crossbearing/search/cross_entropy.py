@@ -3,9 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from crossbearing.compiled.intrinsics import (
     lane_index,
     lane_max,
@@ -21,7 +18,8 @@ from crossbearing.compiled.lanes import WIDTH, LaneArray
 from crossbearing.compiled.random import Stream
 from crossbearing.compiled.scratch import Scratch, reals
 from crossbearing.compiled.stopping import WINDOW, settled
-from crossbearing.likelihoods.protocol import Model, score
+from crossbearing.dtypes import Floats
+from crossbearing.likelihoods.protocol import Model, cost_of
 
 Family = Any  # a NamedTuple with `mean` and `variance`, (sources, coordinates), and these two:
 
@@ -70,7 +68,7 @@ def cross_entropy(
     stream: Stream,
     samples: LaneArray,
     costs: LaneArray,
-    history: NDArray[np.float64],
+    history: Floats,
     scratch: Scratch,
 ) -> tuple[int, bool]:
     """Run steps 2-6 of Tables I and II. Returns the iterations made and whether they converged.
@@ -85,7 +83,9 @@ def cross_entropy(
         draw(family, stream, samples)
         for v in range(len(samples)):
             wanted = lane_index() < settings.samples - v * WIDTH
-            costs[v] = where(wanted, minimum(score(model, samples[v], scratch), math.inf), math.inf)
+            costs[v] = where(
+                wanted, minimum(cost_of(model, samples[v], scratch), math.inf), math.inf
+            )
         level = order_statistic(costs, elite)
         update(family, samples, costs, level, settings.smoothing)
         if iteration < len(history):

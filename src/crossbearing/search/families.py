@@ -3,17 +3,13 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from crossbearing.arrays.region import LINE, Region, confine
 from crossbearing.compiled.intrinsics import any_lane, lane_sum, maximum, minimum, splat, where
 from crossbearing.compiled.jit import implements, kernel
 from crossbearing.compiled.lanes import LaneArray
 from crossbearing.compiled.random import Stream, normal_pair, uniform
+from crossbearing.dtypes import Floats
+from crossbearing.manifold.region import LINE, Region, confine
 from crossbearing.search.cross_entropy import Family, draw, update
-
-Floats = NDArray[np.float64]
 
 
 class Truncated(NamedTuple):

@@ -11,28 +11,29 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from crossbearing.arrays.aliases import Triple
 from crossbearing.arrays.grid import Grid
-from crossbearing.arrays.region import Region, get, put
 from crossbearing.compiled.intrinsics import any_lane, lane, lane_index, maximum, splat, where
 from crossbearing.compiled.jit import kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.random import Stream, restart
 from crossbearing.compiled.scratch import Scratch, integers, real_lanes, reals
-from crossbearing.likelihoods.protocol import Model, score, unexplained
+from crossbearing.dtypes import Floats
+from crossbearing.likelihoods.protocol import Model, cost_of, unexplained
+from crossbearing.manifold.region import Region, get, put
+from crossbearing.search.alternating_projection import (
+    add_source,
+    copy_lane,
+    copy_lanes,
+    leave_one_out,
+)
 from crossbearing.search.cross_entropy import CrossEntropy, cross_entropy, order_statistic
 from crossbearing.search.families import Wrapped, spread_around
 from crossbearing.search.newton import SAME_COST, refine
 from crossbearing.search.pool import admit, first_unexplored, new_pool
-from crossbearing.search.relocation import add_source, copy_lane, copy_lanes, leave_one_out
-
-Floats = NDArray[np.float64]
 
 _BREADTH = 2  # partial solutions kept while the first starts are built
-HOPE, _RESTART_HOPE = 8.0, 50.0  # see `refine`
+PRUNING, _RESTART_PRUNING = 8.0, 50.0  # see `refine`
 _RIVALS, _RIVAL_NATS = 2, 8.0  # runners-up worth relocating, and how far behind they may be
 _CLEAR_NATS = 15.0
 _DOUBT = 3.0  # standard deviations of `unexplained`
@@ -50,8 +51,10 @@ class Effort(NamedTuple):
     restarts_in_doubt: int = 4  # when the best optimum leaves something unexplained
     confirmations: int = 12  # stop sooner, once this many independent starts have ended there
     restarts_when_clear: int = 0  # when there is no doubt, and no rival comes near
-    hope: float = HOPE  # for relocated sources
-    reach: Triple = NO_REACH  # `Chart.reach`, to try every valley that the grid cannot rule out
+    pruning: float = PRUNING  # for relocated sources
+    reach: Triple = (
+        NO_REACH  # `SearchSpace.reach`, to try every valley that the grid cannot rule out
+    )
     relocates: bool = True  # without that, the search ends with its first starts
     worthless: float = math.inf  # a cost so high that a start which ends above it is given up
     doubtful: float = math.inf  # a cost so high that it leaves something unexplained
@@ -71,17 +74,17 @@ def effort_for(
     restarts = max(int(math.exp(2 * crowding)) - 6, 0)
     if uniform_line:
         planned = when_clear = restarts if sources > max(snapshots, 3.0) else 0
-        confirmations, hope = 12, 2.5 if sources <= min(snapshots, 3.0) else HOPE
+        confirmations, pruning = 12, 2.5 if sources <= min(snapshots, 3.0) else PRUNING
     else:
         telling = snapshots > 2 and sensors - sources > 1  # a wrong fit would raise doubt
         planned, when_clear = restarts, min(restarts, 3) if telling else restarts
-        confirmations, hope = 20 + restarts // 2, HOPE
+        confirmations, pruning = 20 + restarts // 2, PRUNING
     return Effort(
         planned,
         max(restarts, 4),
         confirmations,
         when_clear,
-        hope,
+        pruning,
         NO_REACH,
         True,
         math.inf,
@@ -137,19 +140,19 @@ def maximise(
     sidelobes = abs(effort.reach[0]) + abs(effort.reach[1]) + abs(effort.reach[2]) > 0.0
     stalled = False
     steps = restarts = idle = rivals = confirmations = further = 0
-    relocated, hope, independent, judged, in_doubt = sources, HOPE, False, False, False
+    relocated, pruning, independent, judged, in_doubt = sources, PRUNING, False, False, False
     for _ in range(_MOST_ROUNDS):
-        record = pool.costs[0]
+        incumbent = pool.costs[0]
         costs, taken = refine(
-            model, region, starts, min(record, effort.worthless), hope, 0.0, scratch
+            model, region, starts, min(incumbent, effort.worthless), pruning, 0.0, scratch
         )
         steps += abs(taken)
         repeats = admit(pool, region, starts, costs)
-        stalled = taken < 0 if pool.costs[0] < record else stalled
+        stalled = taken < 0 if pool.costs[0] < incumbent else stalled
         put(pool.points[0], optima)
         if not effort.relocates:
             break
-        if pool.costs[0] < record - SAME_COST:
+        if pool.costs[0] < incumbent - SAME_COST:
             idle, rivals, confirmations, relocated, judged = 0, 0, 0, sources, False
         elif independent:
             confirmations += repeats
@@ -173,7 +176,7 @@ def maximise(
                     beside,
                     scratch,
                 )
-                hope, further = _RESTART_HOPE, further + 1
+                pruning, further = _RESTART_PRUNING, further + 1
                 continue
         if sources == 1:  # the scan has seen every valley
             break
@@ -209,9 +212,9 @@ def maximise(
                 any_cost,
                 scratch,
             )
-            relocated, hope = relocated + WIDTH, max(effort.hope, HOPE * in_doubt)
+            relocated, pruning = relocated + WIDTH, max(effort.pruning, PRUNING * in_doubt)
         elif idle < patience and confirmations < effort.confirmations:
-            independent, hope = restarts % 4 > 0, _RESTART_HOPE
+            independent, pruning = restarts % 4 > 0, _RESTART_PRUNING
             width = 1.0 / region.beam if independent else _NEARBY
             steps += _sample_starts(model, region, pool.points[0], width, stream, starts, scratch)
             for _ in range(sources if independent else 0):  # move each to its best place in turn
@@ -251,9 +254,9 @@ def _rise(model: Model, reach: Triple, optima: LaneArray, scratch: Scratch) -> L
     for sign in -1.0, 1.0:
         for c in range(3):
             moved[-1, c] = optima[-1, c] + sign * reach[c]
-        costs = score(model, moved, scratch)
+        costs = cost_of(model, moved, scratch)
         highest = maximum(where(costs < math.inf, costs, -math.inf), highest)
-    return highest - score(model, optima, scratch)
+    return highest - cost_of(model, optima, scratch)
 
 
 @kernel

@@ -2,15 +2,6 @@
 
 import math
 
-from crossbearing.arrays.region import (
-    Region,
-    displacement,
-    freedom,
-    move,
-    natural_step,
-    squared_distance,
-    vector,
-)
 from crossbearing.compiled.intrinsics import (
     absolute,
     any_lane,
@@ -24,11 +15,20 @@ from crossbearing.compiled.jit import kernel
 from crossbearing.compiled.lanes import LaneArray, Lanes
 from crossbearing.compiled.linalg import TINY
 from crossbearing.compiled.scratch import Scratch, real_lanes
-from crossbearing.likelihoods.protocol import Model, slope
+from crossbearing.likelihoods.protocol import Model, derivatives
+from crossbearing.manifold.region import (
+    Region,
+    displacement,
+    freedom,
+    move,
+    natural_step,
+    squared_distance,
+    vector,
+)
 
 SAME_COST = 0.01  # nats; also how closely a start that is not winning is finished
 _FINISHED = 1e-6  # nats still to gain when the winner stops
-_FLAT_HOPE = 8.0  # on flat ground a step promises little of what lies ahead
+_FLAT_PRUNING = 8.0  # on flat ground a step promises little of what lies ahead
 _MOST_STEPS = 60
 _SMALLEST_STEP = 1e-9  # natural steps
 _PROBE = 1e-7
@@ -40,16 +40,16 @@ def refine(
     region: Region,
     candidates: LaneArray,
     to_beat: float,
-    hope: float,
+    pruning: float,
     margin: float,
     scratch: Scratch,
 ) -> tuple[Lanes, int]:
     """Move each candidate to the bottom of its valley. Returns their costs and the steps taken.
 
-    A lane is abandoned once `hope` times the gain that its next step promises would still leave
+    A lane is abandoned once `pruning` times the gain that its next step promises would still leave
     it more than `margin` behind the best lane or the cost `to_beat`; sooner, where a short step on
-    convex ground makes the promise reliable. With infinite hope, every lane is finished as a winner
-    is. The steps are negated if the best lane is still moving when they run out.
+    convex ground makes the promise reliable. If `pruning` is infinite, every lane is finished as a
+    winner is. The steps are negated if the best lane is still moving when they run out.
     """
     count = len(candidates) * freedom(region)
     trial, scratch = real_lanes(scratch, candidates.shape)
@@ -62,7 +62,7 @@ def refine(
     active = radius > 0.0
     steps = 0
     for steps in range(1, _MOST_STEPS + 1):
-        new_cost = slope(
+        new_cost = derivatives(
             model, region, trial if steps > 1 else candidates, new_gradient, new_curvature, scratch
         )
         better = active & (new_cost < cost)
@@ -84,10 +84,10 @@ def refine(
 
         leader = lane_min(cost)
         winning = (cost <= leader + _FINISHED) & (cost < to_beat - SAME_COST) | (
-            splat(hope) == math.inf
+            splat(pruning) == math.inf
         )
         active &= promised > where(winning, _FINISHED, SAME_COST / 4)
-        reach = maximum(hope * promised, minimum(_FLAT_HOPE * promised, _FLAT_HOPE))
+        reach = maximum(pruning * promised, minimum(_FLAT_PRUNING * promised, _FLAT_PRUNING))
         reach = where(trusted, minimum((1.0 + 16.0 * length) * promised, reach), reach)
         keeping_up = winning | (cost - reach < min(leader, to_beat) + margin - SAME_COST)
         active &= keeping_up & (length > _SMALLEST_STEP) & (cost < math.inf)
@@ -97,7 +97,7 @@ def refine(
             step[p] = where(active, step[p], 0.0)
         # Steps that are small and reliable need not be checked, which saves a whole evaluation.
         # But one that brings two sources together may end where no likelihood is defined.
-        last = hope < math.inf and not any_lane(active & ~(trusted & (promised < SAME_COST)))
+        last = pruning < math.inf and not any_lane(active & ~(trusted & (promised < SAME_COST)))
         for k in range(len(candidates) if last else 0):
             for j in range(k):
                 gap = squared_distance(region, vector(candidates[k]), vector(candidates[j]))

@@ -2,24 +2,20 @@
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
 from crossbearing.arrays.grid import Grid
-from crossbearing.arrays.region import Region, get, squared_distance, vector
 from crossbearing.compiled.intrinsics import lane, lane_index, splat, where
 from crossbearing.compiled.jit import kernel
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
+from crossbearing.dtypes import Floats
 from crossbearing.likelihoods.protocol import Model, scan
+from crossbearing.manifold.region import Region, get, squared_distance, vector
+from crossbearing.search.alternating_projection import COST, POINT, rank_valleys
 from crossbearing.search.newton import refine
-from crossbearing.search.relocation import COST, POINT, rank_valleys
 
 
 @kernel
-def highest_peaks(
-    model: Model, region: Region, grid: Grid, peaks: NDArray[np.float64], scratch: Scratch
-) -> int:
+def highest_peaks(model: Model, region: Region, grid: Grid, peaks: Floats, scratch: Scratch) -> int:
     """Fill the rows of `peaks`, ``(count, 3)``, as far as there are any. Returns the steps."""
     vectors = (2 * len(peaks) + WIDTH - 1) // WIDTH
     costs, scratch = reals(scratch, (1, grid.towards.shape[1]))

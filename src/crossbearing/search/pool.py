@@ -3,10 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from crossbearing.arrays.region import Region, Vector, get, squared_distance, vector
 from crossbearing.compiled.intrinsics import (
     lane,
     lane_min,
@@ -19,6 +15,8 @@ from crossbearing.compiled.intrinsics import (
 from crossbearing.compiled.jit import inline, kernel
 from crossbearing.compiled.lanes import WIDTH, LaneArray, Lanes
 from crossbearing.compiled.scratch import Scratch, integers, reals
+from crossbearing.dtypes import Floats, Integers
+from crossbearing.manifold.region import Region, Vector, get, squared_distance, vector
 from crossbearing.search.newton import SAME_COST
 
 _SIZE = WIDTH
@@ -28,9 +26,9 @@ _COINCIDE = 0.3  # beams
 class Pool(NamedTuple):
     """By rising cost. Empty places have infinite cost, and count as explored."""
 
-    points: NDArray[np.float64]  # (places, sources, coordinates)
-    costs: NDArray[np.float64]
-    explored: NDArray[np.int64]  # whether its sources have been relocated
+    points: Floats  # (places, sources, coordinates)
+    costs: Floats
+    explored: Integers  # whether its sources have been relocated
 
 
 @inline
@@ -67,7 +65,7 @@ def admit(pool: Pool, region: Region, candidates: LaneArray, costs: Lanes) -> in
 
 
 @inline
-def _at(source: NDArray[np.float64]) -> Vector:
+def _at(source: Floats) -> Vector:
     return splat(source[0]), splat(source[1]), splat(source[2])
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import scipy.fft
-from numpy.typing import NDArray
 
-from crossbearing.arrays.chart import Chart, chart, span_of
 from crossbearing.arrays.geometry import SPEED_OF_SOUND, Array
+from crossbearing.arrays.search_space import SearchSpace, search_space, span_of
+from crossbearing.dtypes import Floats
 from crossbearing.errors import InputError, positive_number, whole_number
 
 _USUAL_BAND_HZ = 300.0, 7000.0
@@ -20,24 +20,24 @@ _WIDEST, _NARROWEST = 12.0, 0.4  # the aperture at the top of the band, in wavel
 _CROSSINGS = 16  # a frame lasts this many times as long as sound takes to cross the array
 _LEAST_BINS, _USUAL_BINS = 4, 32
 _LONGEST_FRAME, _MOST_SENSORS, _MOST_ENTRIES = 1 << 20, 128, 1 << 22
-_CHART_PITCH = 0.6  # of the top of the band: a wideband peak is broader than its top bin's
+_REFERENCE = 0.6  # of the top of the band: a wideband peak is broader than its top bin's
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     """How to analyse one array's sound."""
 
-    chart: Chart
-    positions: NDArray[np.float64]  # in wavelengths at pitch 1, like the chart's
+    space: SearchSpace
+    positions: Floats  # in wavelengths at the reference frequency, like the search space's
     frame: int  # samples
     bins: slice  # of a frame's transform
-    spacing: float  # the pitch of bin 1
+    spacing: float  # the frequency of bin 1, over the reference
 
-    def diffuse(self, live: tuple[int, ...], pitch: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The coherence between the `live` sensors, at each `pitch`, of sound from all round."""
+    def diffuse(self, live: tuple[int, ...], frequency: Floats) -> Floats:
+        """The coherence of sound from all round between the `live` sensors, at each frequency."""
         positions = self.positions[list(live)]
         distance = np.linalg.norm(positions[:, None] - positions, axis=-1)
-        return np.sinc(2 * pitch[:, None, None] * distance)
+        return np.sinc(2 * frequency[:, None, None] * distance)
 
 
 @functools.lru_cache(maxsize=32, typed=True)
@@ -78,11 +78,15 @@ def plan(
             f"a frame of {frame:,} samples has too many frequencies for {array.sensors} sensors; "
             "narrow the band or shorten the frame, and check the array's unit"
         )
-    reference = max(_CHART_PITCH * high, (low + high) / 2)
+    reference = max(_REFERENCE * high, (low + high) / 2)
     scaled = array.in_wavelengths(reference, speed)
     sector = span_of("azimuth_deg", azimuth_deg), span_of("elevation_deg", elevation_deg)
     return Plan(
-        chart(scaled, *sector, False), scaled.positions, frame, bins, rate / frame / reference
+        search_space(scaled, *sector, False),
+        scaled.positions,
+        frame,
+        bins,
+        rate / frame / reference,
     )
 
 

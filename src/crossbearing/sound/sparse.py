@@ -6,15 +6,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.region import Manifold
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch, reals
+from crossbearing.dtypes import Complexes, Floats, Integers, Singles
 from crossbearing.likelihoods.onsets import SHARPNESS, Onsets
 from crossbearing.likelihoods.wideband import SCALE, Evidence
+from crossbearing.manifold.response import Response
 from crossbearing.sound.plan import Plan
 from crossbearing.sound.transform import Sound, spectra
-
-Singles = NDArray[np.float32]
 
 _GROUP, _RISE, _LAG = 16, 5.0, 2  # a burst: this many bins grow this much over this many frames
 _BURSTY = 0.008  # steady noise has under 0.005 bursts a group and frame, and speech about 0.1
@@ -50,7 +49,7 @@ def is_bursty(sound: Sound, plan: Plan) -> bool:
     return bool(bursts - strongest[: frames // 6].sum() > _BURSTY * frames)
 
 
-def find_onsets(sound: Sound, plan: Plan, manifold: Manifold) -> Evidence:
+def find_onsets(sound: Sound, plan: Plan, response: Response) -> Evidence:
     """The likelihood of the cells that rise most above their past."""
     hop, width = plan.frame // 2, plan.bins.stop - plan.bins.start
     frames = (sound.samples.shape[1] - plan.frame) // hop + 1
@@ -78,20 +77,20 @@ def find_onsets(sound: Sound, plan: Plan, manifold: Manifold) -> Evidence:
     edges = np.zeros(width + 1, np.int64)
     _sort(1, values, bins, _diffuse(plan, tuple(sound.live.tolist())), cells, room, energy, edges)
     energy /= energy.sum() or 1.0
-    pitch, power = plan.bins.start * plan.spacing, total.sum() / (frames * len(values))
-    model = Onsets(manifold, cells, room, energy, edges, pitch, plan.spacing, SCALE / wanted)
+    frequency, power = plan.bins.start * plan.spacing, total.sum() / (frames * len(values))
+    model = Onsets(response, cells, room, energy, edges, frequency, plan.spacing, SCALE / wanted)
     chance = _LEAST_GAIN + 4 * SCALE / (wanted**0.5 * len(values))
     return Evidence(model, power, wanted / SCALE, chance, _CAUTION, _ECHO, _FORESIGHT, width)
 
 
 @functools.lru_cache(maxsize=8)
-def _diffuse(plan: Plan, live: tuple[int, ...]) -> NDArray[np.float64]:
+def _diffuse(plan: Plan, live: tuple[int, ...]) -> Floats:
     """For each bin, the matrix whose quadratic form in a cell is the room's misfit.
 
     That is the angular Gaussian density of diffuse sound, put on the scale of a source's misfit.
     """
-    sensors, pitch = len(live), plan.spacing * np.arange(plan.bins.start, plan.bins.stop)
-    coherence = plan.diffuse(live, pitch) + _WHITE * np.eye(sensors)
+    sensors, frequency = len(live), plan.spacing * np.arange(plan.bins.start, plan.bins.stop)
+    coherence = plan.diffuse(live, frequency) + _WHITE * np.eye(sensors)
     volume = np.exp(np.linalg.slogdet(coherence)[1] / sensors)
     level = 1 - SHARPNESS * (1 - _BY_CHANCE ** (1 / (sensors - 1)))
     return np.linalg.inv(coherence) * (volume * level * sensors / SHARPNESS)[:, None, None]
@@ -111,7 +110,7 @@ def _rise(
     seen: int,
     tilt: Singles,
     past: Singles,
-    total: NDArray[np.float64],
+    total: Floats,
     rise: Singles,
 ) -> None:
     """Each cell's power over its bin's decaying peak, `past`, which is negative at the start."""
@@ -148,11 +147,11 @@ def _sort(
     scratch: Scratch,
     values: NDArray[np.complex64],
     bins: NDArray[np.intp],
-    diffuse: NDArray[np.float64],
-    cells: NDArray[np.complex128],
-    room: NDArray[np.float64],
-    energy: NDArray[np.float64],
-    edges: NDArray[np.int64],
+    diffuse: Floats,
+    cells: Complexes,
+    room: Floats,
+    energy: Floats,
+    edges: Integers,
 ) -> None:
     """Reduce `values` to phases, in order of their `bins`. `edges` starts at zero."""
     for i in bins:

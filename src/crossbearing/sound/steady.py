@@ -13,20 +13,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.arrays.region import Manifold
 from crossbearing.compiled.intrinsics import conj, lane, load, maximum, splat, sqrt
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.compiled.linalg import energy, inner
 from crossbearing.compiled.scratch import Scratch, complex_lanes
+from crossbearing.dtypes import Complexes, Floats, Singles
 from crossbearing.likelihoods.subbands import Subbands
 from crossbearing.likelihoods.wideband import SCALE, Evidence
+from crossbearing.manifold.response import Response
 from crossbearing.sound.plan import Plan
 from crossbearing.sound.transform import Sound, spectra
-
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-Complexes = NDArray[np.complex128]
 
 _BINS_A_BAND = 4  # so a band is 125 Hz wide, and has a sample every 4 ms, with the usual frame
 _LONGEST = 8  # frames in a long frame
@@ -47,8 +44,8 @@ class _Bands(NamedTuple):
 
     first: int
     members: NDArray[np.intp]  # (offsets, bands filled out to whole vectors); -1 past either end
-    kernels: NDArray[np.float32]  # (2 (lags + 1), offsets): a band's response times cos, then sin
-    pitch: Floats  # (bands,)
+    kernels: Singles  # (2 (lags + 1), offsets): a band's response times cos, then sin
+    frequency: Floats  # (bands,)
     diffuse: Floats  # (bands, sensors²): a diffuse field's coherence, without its diagonal
     modes: Floats  # (bands, sensors, sensors): that coherence's eigenvectors
     strengths: Floats  # (bands, sensors): its eigenvalues
@@ -66,14 +63,14 @@ def _bands(plan: Plan, live: tuple[int, ...], stretch: int, lags: int) -> _Bands
     bins = steps[:, None] + stretch * np.pad(centres, (0, -len(centres) % WIDTH), mode="edge")
     first, end = stretch * plan.bins.start, stretch * (plan.bins.stop - 1)
     members = np.where((bins >= first) & (bins <= end), bins - first, -1)
-    pitch = centres * plan.spacing
-    coherence = plan.diffuse(live, pitch)
+    frequency = centres * plan.spacing
+    coherence = plan.diffuse(live, frequency)
     strengths, modes = np.linalg.eigh(coherence)
-    diffuse = (coherence - np.eye(len(live))).reshape(len(pitch), -1)
-    return _Bands(first, members, kernels.astype(np.float32), pitch, diffuse, modes, strengths)
+    diffuse = (coherence - np.eye(len(live))).reshape(len(frequency), -1)
+    return _Bands(first, members, kernels.astype(np.float32), frequency, diffuse, modes, strengths)
 
 
-def find_subbands(sound: Sound, plan: Plan, manifold: Manifold) -> Evidence:
+def find_subbands(sound: Sound, plan: Plan, response: Response) -> Evidence:
     """The likelihood of `sound` as steady sources that overlap."""
     sensors, time = len(sound.live), sound.samples.shape[1]
     stretch = min(max(time // (4 * plan.frame), 1), _LONGEST)
@@ -84,7 +81,7 @@ def find_subbands(sound: Sound, plan: Plan, manifold: Manifold) -> Evidence:
         _MOST_LAGS, 2 * stretch, int(min(_MOST_TAPS, snapshots / _SNAPSHOTS_A_TAP) / sensors)
     )
     bands = _bands(plan, tuple(sound.live.tolist()), stretch, lags)
-    count = len(bands.pitch)
+    count = len(bands.frequency)
 
     cross = np.zeros((sensors * (sensors + 1) // 2, bands.members.max() + 2), np.complex64)
     for piece in spectra(sound, length, length // 2):
@@ -103,13 +100,13 @@ def find_subbands(sound: Sound, plan: Plan, manifold: Manifold) -> Evidence:
     floor = np.linalg.eigvalsh(loaded)[:, 0] / (1 - min(sensors / spare, 0.25) ** 0.5) ** 2
     floor = floor.clip(_MODEL_ERROR, 0.99)
     whitener, covariance = _whiten(loaded, floor, bands)
-    pitch = bands.pitch + plan.spacing * moment / power
+    frequency = bands.frequency + plan.spacing * moment / power
     nats, total = snapshots * count / SCALE, float(power.sum())
     model = Subbands(
-        manifold,
+        response,
         covariance,
         whitener,
-        pitch,
+        frequency,
         1 / floor - 1,
         power / total,
         SCALE / count,

@@ -9,6 +9,8 @@ import scipy.fft
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from crossbearing.dtypes import Singles
+
 _AT_ONCE = 1 << 17  # samples; larger pieces leave the cache, and cost fresh pages every time
 _COPIED = 1 << 22
 _DEAD = 3e-3  # of the median sensor's swing
@@ -19,7 +21,7 @@ class Sound(NamedTuple):
 
     samples: NDArray[Any]  # (sensors, time)
     live: NDArray[np.intp]  # the sensors that deliver anything
-    signs: NDArray[np.float32]  # of each live sensor: -1 reverses it
+    signs: Singles  # of each live sensor: -1 reverses it
     offsets: NDArray[Any]  # (sensors, 1)
     swing: float  # the widest range of any sensor; not finite if a sample is not
 
@@ -45,7 +47,7 @@ def survey(samples: NDArray[Any]) -> Sound:
 
 
 @functools.lru_cache(maxsize=16)
-def window(length: int) -> NDArray[np.float32]:
+def window(length: int) -> Singles:
     """A sine window, scaled so that the squares of a one-sided transform sum to the power."""
     return (2 / length * np.sin(np.pi * (np.arange(length) + 0.5) / length)).astype(np.float32)
 

@@ -9,8 +9,8 @@ import functools
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
+from crossbearing.dtypes import Floats, Singles
 from crossbearing.sound.plan import Plan
 from crossbearing.sound.transform import Sound, window
 
@@ -41,7 +41,7 @@ def check_wiring(sound: Sound, plan: Plan) -> Sound:
 
 
 @functools.lru_cache(maxsize=8)
-def _near_pairs(plan: Plan, live: tuple[int, ...]) -> NDArray[np.float64]:
+def _near_pairs(plan: Plan, live: tuple[int, ...]) -> Floats:
     """``(bands, sensors, sensors)``: weights for a mean over the bands in which a pair is near."""
     tops = np.arange(plan.bins.start + _BINS_A_BAND - 1, plan.bins.stop, _BINS_A_BAND)
     near = (plan.diffuse(live, plan.spacing * tops) > _NEAR) & ~np.eye(len(live), dtype=bool)
@@ -49,7 +49,7 @@ def _near_pairs(plan: Plan, live: tuple[int, ...]) -> NDArray[np.float64]:
     return near / np.maximum(near.sum(0), 1)
 
 
-def _coherence(sound: Sound, plan: Plan, bands: int) -> NDArray[np.float32]:
+def _coherence(sound: Sound, plan: Plan, bands: int) -> Singles:
     """Its real part in the lowest `bands`, from frames spread over the block."""
     hop = (sound.samples.shape[1] - plan.frame) // (_FRAMES - 1)
     frames = sliding_window_view(sound.samples, plan.frame, 1)[sound.live, ::hop]

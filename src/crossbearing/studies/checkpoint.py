@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from crossbearing.dtypes import Floats
 from crossbearing.errors import InputError
 from crossbearing.safely import Kind, replacing
 from crossbearing.studies.study import Study
@@ -21,13 +21,13 @@ class Tally(NamedTuple):
 
     batches: int
     trials: int
-    sums: tuple[NDArray[np.float64], ...]  # for each point, (methods, measures, 3)
+    sums: tuple[Floats, ...]  # for each point, (methods, measures, 3)
 
     @classmethod
     def empty(cls, study: Study) -> "Tally":
         return cls(0, 0, (np.zeros((len(study.methods), len(MEASURES), 3)),) * len(study.points))
 
-    def plus(self, place: int, trials: int, sums: NDArray[np.float64]) -> "Tally":
+    def plus(self, place: int, trials: int, sums: Floats) -> "Tally":
         """A new tally with one more batch, so that an interrupt never finds one half added."""
         added = (*self.sums[:place], self.sums[place] + sums, *self.sums[place + 1 :])
         return Tally(self.batches + 1, self.trials + trials, added)

@@ -4,12 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from crossbearing.arrays.geometry import Array, unit_vector
-
-Floats = NDArray[np.float64]
-Complexes = NDArray[np.complex128]
+from crossbearing.dtypes import Complexes, Floats
 
 
 def complex_gaussian(rng: np.random.Generator, shape: tuple[int, ...]) -> Complexes:

@@ -1,10 +1,14 @@
 """The keys of a study file, and the check that names a wrong one."""
 
 import difflib
-from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Mapping
+from types import NoneType
+from typing import Any, NamedTuple, get_args, get_type_hints
 
 from crossbearing.errors import InputError
+from crossbearing.estimation.narrowband import estimate
+from crossbearing.search.cross_entropy import CrossEntropy
+from crossbearing.studies.simulation import simulate
 
 
 class Kind(NamedTuple):
@@ -34,57 +38,29 @@ TOP = {
     "scene": TABLE,
     "vary": TABLE,
 }
-SCENE = {
+_BY_TYPE = {int: WHOLE, float: NUMBER, bool: SWITCH, str: TEXT, CrossEntropy: TABLE}
+_BY_NAME = {"constellation": POINTS, "gain": COMPLEX}
+
+
+def _keys_of(function: Callable[..., Any], *left_out: str) -> dict[str, Kind]:
+    """The parameters of `function`, each of the kind that its annotation says."""
+    kinds = {}
+    for name, annotation in get_type_hints(function).items():
+        (only, *others) = set(get_args(annotation) or [annotation]) - {NoneType}
+        kinds[name] = _BY_NAME.get(name, NUMBERS if others else _BY_TYPE.get(only, NUMBERS))
+    return {name: kind for name, kind in kinds.items() if name not in (*left_out, "seed", "return")}
+
+
+SCENE = _keys_of(simulate, "trials") | {
     "array": Kind((str, list), 'text such as "ula:10", or a list of positions'),
-    "frequency": NUMBER,
-    "speed": NUMBER,
-    "azimuth_deg": NUMBERS,
     "separation_deg": NUMBER,
-    "elevation_deg": NUMBERS,
-    "snr_db": NUMBER,
-    "snapshots": WHOLE,
-    "power_db": NUMBERS,
-    "correlation": NUMBER,
-    "constellation": POINTS,
-    "gain": COMPLEX,
-    "random_phase": SWITCH,
-    "carrier_offset": NUMBERS,
-    "spread_deg": NUMBERS,
-    "spread": TEXT,
-    "rays": WHOLE,
-    "array_error": NUMBER,
-    "phase_error_deg": NUMBER,
-    "gain_error_db": NUMBER,
-    "coupling_error": NUMBER,
-    "position_error": NUMBER,
-    "noise_error_db": NUMBER,
 }
-METHOD = {
-    "method": TEXT,
-    "label": TEXT,
-    "bound": TEXT,
-    "count_sources": SWITCH,
-    "azimuth_deg": NUMBERS,
-    "elevation_deg": NUMBERS,
-    "array_error": NUMBER,
-    "noise_power": NUMBERS,
-    "false_alarm": NUMBER,
-    "forward_backward": SWITCH,
-    "subarray": WHOLE,
-    "search": TABLE,
-    "constellation": POINTS,
-    "gain": COMPLEX,
-    "carrier_offset": SWITCH,
-    "spread": TEXT,
-    "device": TEXT,
-}
-SEARCH = {
-    "samples": WHOLE,
-    "quantile": NUMBER,
-    "smoothing": NUMBER,
-    "tolerance": NUMBER,
-    "max_iterations": WHOLE,
-}
+METHOD = {"label": TEXT, "bound": TEXT, "count_sources": SWITCH} | _keys_of(
+    estimate,
+    *("data", "array", "sources", "frequency", "speed"),  # the scene gives these
+    *("calibration", "noise_covariance", "history", "threads"),
+)
+SEARCH = _keys_of(CrossEntropy)
 VARY = dict.fromkeys(SCENE, Kind((list, dict), "a list of values, or { from, to, step }"))
 RANGE = dict.fromkeys(("from", "to", "step"), NUMBER)
 

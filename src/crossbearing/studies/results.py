@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crossbearing.dtypes import Floats
 from crossbearing.errors import InputError
 from crossbearing.safely import replacing
 from crossbearing.studies import intervals
@@ -94,9 +95,7 @@ def tabulate(
     return StudyResults(study, tuple(rows))
 
 
-def _figures(
-    table: NDArray[np.float64], bound: Reference, has_elevation: bool
-) -> Iterator[tuple[str, float]]:
+def _figures(table: Floats, bound: Reference, has_elevation: bool) -> Iterator[tuple[str, float]]:
     sums = dict(zip(MEASURES, table.tolist(), strict=True))
     yield from _columns("rmse", intervals.root_mean(*sums["azimuth"]))
     yield "bound", bound.azimuth

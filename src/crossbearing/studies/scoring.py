@@ -1,10 +1,11 @@
 """How far each trial's estimate is from the truth."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-Real = NDArray[np.float64]
+from crossbearing.dtypes import Floats
+
+Real = Floats
 
 _FAR = 1e6  # square degrees, beyond any real distance
 

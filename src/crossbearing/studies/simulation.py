@@ -11,14 +11,13 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from crossbearing.arrays import constellations
 from crossbearing.arrays.geometry import Array
+from crossbearing.dtypes import Complexes, Floats
 from crossbearing.errors import InputError, relative_error, whole_number
 from crossbearing.studies.flaws import Flaws, complex_gaussian
 
 MAX_SAMPLES = 2**27  # 2 GiB of complex numbers
 MAX_DECIBELS = 300
 SPREADS = ("gaussian", "uniform")
-
-Complex = NDArray[np.complex128]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +41,12 @@ class Simulation:
         At each sensor.
     """
 
-    data: Complex
-    symbols: Complex
-    gain: Complex
-    source_covariance: Complex
-    azimuth_deg: NDArray[np.float64]
-    elevation_deg: NDArray[np.float64]
+    data: Complexes
+    symbols: Complexes
+    gain: Complexes
+    source_covariance: Complexes
+    azimuth_deg: Floats
+    elevation_deg: Floats
     noise_power: float
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -201,7 +200,7 @@ def simulate(
     return Simulation(data, symbols, gains, covariance, azimuth, elevation, noise_power)
 
 
-def complex_numbers(name: str, given: ArrayLike) -> Complex:
+def complex_numbers(name: str, given: ArrayLike) -> Complexes:
     """Numbers that may be text such as ``"0.6+0.8j"``, as files and command lines hold them."""
     try:
         return np.array(given, dtype=np.complex128)
@@ -209,7 +208,7 @@ def complex_numbers(name: str, given: ArrayLike) -> Complex:
         raise InputError(f"{name} must be numbers such as 0.6+0.8j, not {given!r}") from None
 
 
-def _deviates(rng: np.random.Generator, spread: str, shape: tuple[int, ...]) -> NDArray[np.float64]:
+def _deviates(rng: np.random.Generator, spread: str, shape: tuple[int, ...]) -> Floats:
     """Real values of mean 0 and variance 1."""
     if spread == "uniform":
         return rng.uniform(-math.sqrt(3), math.sqrt(3), shape)
@@ -221,7 +220,7 @@ def _symbols(
     shape: tuple[int, ...],
     correlation: float,
     constellation: str | ArrayLike | None,
-) -> Complex:
+) -> Complexes:
     """Signals of unit power, each pair of which has the given correlation."""
     one_row = (*shape[:-2], 1, shape[-1])
     if constellation is None:

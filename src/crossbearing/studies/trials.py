@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from crossbearing.dtypes import Floats
 from crossbearing.estimation.narrowband import estimate
 from crossbearing.search.cross_entropy import CrossEntropy
 from crossbearing.studies.reading import mistakes_in
@@ -64,7 +65,7 @@ def rehearsals(study: Study) -> Iterator[Batch]:
         yield Batch(place, point, study.methods, study.unit, 1, (0,))
 
 
-def run_batch(batch: Batch) -> NDArray[np.float64]:
+def run_batch(batch: Batch) -> Floats:
     """``(methods, measures, 3)``: the count, sum and sum of squares of each measure."""
     point = batch.point
     made = simulate(point.array, **point.scene, trials=batch.trials, seed=batch.seed)
@@ -78,7 +79,7 @@ def run_batch(batch: Batch) -> NDArray[np.float64]:
     return sums
 
 
-def _measure(batch: Batch, method: Method, made: Simulation) -> dict[str, NDArray[np.float64]]:
+def _measure(batch: Batch, method: Method, made: Simulation) -> dict[str, Floats]:
     point, options = batch.point, _options(batch, method)
     on_cpu = options["device"] == "cpu"
     seed = int(np.random.SeedSequence(batch.seed).generate_state(1)[0] >> 2)
@@ -104,9 +105,7 @@ def _measure(batch: Batch, method: Method, made: Simulation) -> dict[str, NDArra
     return joined | {"seconds": np.array([seconds / batch.trials])}
 
 
-def _stacked(
-    azimuth: ArrayLike, elevation: ArrayLike, spread: ArrayLike | None
-) -> NDArray[np.float64]:
+def _stacked(azimuth: ArrayLike, elevation: ArrayLike, spread: ArrayLike | None) -> Floats:
     return np.stack(
         np.broadcast_arrays(azimuth, elevation, np.nan if spread is None else spread), -1
     )

@@ -1,5 +1,7 @@
 """Run tasks on local threads or a Dask cluster, a bounded number at a time."""
 
+import hashlib
+import importlib.util
 import logging
 import time
 from collections import deque
@@ -7,12 +9,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 from crossbearing.compiled.threads import available
 from crossbearing.errors import InputError, whole_number
+from crossbearing.limits import MAX_THREADS
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -64,12 +68,42 @@ def start(threads: int | None, scheduler: str | None) -> Iterator[Workers]:
         with _cluster(scheduler) as workers:
             yield workers
         return
-    threads = available() if threads is None else whole_number("threads", threads, 1, 4096)
+    threads = available() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
     pool = ThreadPoolExecutor(threads)
     try:
         yield Workers(pool.submit, 2 * threads, largest_group=1)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _release_finder() -> Callable[[], str | None]:
+    """A function that hashes the installed source. Dask sends a local one's code along."""
+
+    def release() -> str | None:
+        spec = importlib.util.find_spec("crossbearing")
+        if spec is None or spec.origin is None:
+            return None
+        files = sorted(Path(spec.origin).parent.rglob("*.py"), key=Path.as_posix)
+        return hashlib.sha256(
+            "".join(file.read_text("utf-8") for file in files).encode()
+        ).hexdigest()
+
+    return release
+
+
+def _refuse_other_release(who: str, theirs: str | None, ours: str | None) -> None:
+    if theirs != ours:
+        has = "lacks crossbearing" if theirs is None else "has another release of crossbearing"
+        raise InputError(f"{who} {has}; install the same one there as here, and restart it")
+
+
+_own_release = cache(_release_finder())
+
+
+def _on_release(release: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Run a task, unless this is a worker with another release that has joined since the start."""
+    _refuse_other_release("a worker", _own_release(), release)
+    return function(*arguments)
 
 
 @contextmanager
@@ -84,12 +118,19 @@ def _cluster(address: str) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
-        threads = sum(client.nthreads().values())
-        if not threads:
+        if not client.nthreads():
             logging.getLogger(__name__).warning("%s has no workers yet; waiting", address)
+            client.wait_for_workers(1)
+        threads, release = sum(client.nthreads().values()), _release_finder()
+        found = {f"the scheduler at {address}": client.run_on_scheduler(release)}
+        found |= {f"the worker at {where}": own for where, own in client.run(release).items()}
+        for who, own in found.items():
+            _refuse_other_release(who, own, release())
         try:
             yield Workers(
-                partial(client.submit, pure=False), max(32, 3 * threads), largest_group=32
+                partial(client.submit, _on_release, release(), pure=False),
+                max(32, 3 * threads),
+                largest_group=32,
             )
         except KilledWorker:
             raise ConnectionError("one batch killed several workers; check their memory") from None

@@ -1,0 +1,10 @@
+"""Names for arrays in annotations, by the type of their elements."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Complexes = NDArray[np.complex128]
+Integers = NDArray[np.int64]
+Truths = NDArray[np.bool_]

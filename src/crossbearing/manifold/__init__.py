@@ -1,0 +1,1 @@
+"""The array manifold: the coordinates of a source, and the sensors' response to it."""

@@ -1,0 +1,1 @@
+"""The methods and signal models beside the default. Each hands its fits to `inference`."""

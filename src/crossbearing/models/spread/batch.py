@@ -1,0 +1,90 @@
+"""A batch of blocks, prepared for the scattered-source likelihood, and attempts on it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crossbearing.arrays.coarray import coarray_of
+from crossbearing.compiled.jit import PerBlock
+from crossbearing.compiled.scratch import Scratch
+from crossbearing.dtypes import Floats, Integers
+from crossbearing.inference.block import infer
+from crossbearing.inference.problem import Problem, Scattering
+from crossbearing.inference.statistics import Statistics
+from crossbearing.likelihoods.rays import rays_for
+from crossbearing.likelihoods.spread import STRONGEST, Blocks, Scattered, with_spread
+from crossbearing.manifold.region import Region
+from crossbearing.search.multistart import Attempt, Incumbent, attempt, improve, new_incumbent
+
+
+class Batch(NamedTuple):
+    """A row for each block in plain noise, and then one for each in which the default saw other.
+
+    To point sources, a cloud can look like correlated noise. So each such block is fitted in both.
+    """
+
+    problem: Problem
+    signals: Scattering
+    statistics: Statistics
+    origin: Integers  # each row's block
+    blocks: Blocks
+    floor: Floats  # the mean of each block's smaller eigenvalues
+
+    @property
+    def region(self) -> Region:
+        return self.blocks.region
+
+    def offer(
+        self,
+        incumbent: Incumbent,
+        rows: Integers,
+        starts: Floats,
+        width: float = 0.0,
+        turn: int = 0,
+    ) -> None:
+        """Improve `incumbent` from `starts`, ``(rows, starts, sources, coordinates)``."""
+        plan = attempt(rows, starts, width, self.problem.seed + turn)
+        _improve(len(rows), self.blocks, plan, incumbent)
+
+    def finished(self, rows: Integers, start: Floats) -> Incumbent:
+        """The bottom of the valley that each row's one `start` lies in."""
+        incumbent = new_incumbent(len(self.floor), start.shape[1], self.region)
+        self.offer(incumbent, rows, start[:, None])
+        return incumbent
+
+
+def prepare(problem: Problem, statistics: Statistics) -> Batch:
+    signals = problem.signals
+    assert isinstance(signals, Scattering)
+    response, sensors = signals.space.response, signals.space.sensors
+    rays = rays_for(signals.shape, response)
+    default = infer(problem, statistics, problem.sources or 1, whiteners=True)
+    whitener, plain = default.extras["whitener"], np.eye(sensors)
+    # A few plane waves leave much of a spread source over, and unevenly. Enough of them do not.
+    if (uneven := (whitener != plain).any(axis=(1, 2))).any():
+        counted = infer(problem, statistics.take(uneven), None, whiteners=True)
+        whitener[uneven] = counted.extras["whitener"]
+    live: Floats = np.sign(abs(whitener).sum(axis=1))
+    origin = np.arange(len(live))
+    if len(problem.priors.noise_covariance) == 0:
+        (other,) = np.nonzero((whitener != plain * live[:, None]).any(axis=(1, 2)))
+        whitener = np.concatenate([plain * live[:, None], whitener[other]])
+        origin = np.append(origin, other)
+        statistics, live = statistics.take(origin), live[origin]
+    noise: Any = np.linalg.inv(whitener.mT.conj() @ whitener + (1 - live)[:, None] * plain)
+    values = np.linalg.eigvalsh(whitener @ statistics.covariance @ whitener.mT.conj())
+    loading = 1 / STRONGEST - np.minimum(values[:, :1], 0)
+    covariances = (
+        statistics.covariance * live[:, None] * live[..., None] + loading[..., None] * noise
+    )
+    region, coarray = with_spread(signals.space.region), coarray_of(response.positions)
+    blocks = Blocks(response, coarray, region, rays, problem.snapshots, live, noise, covariances)
+    floor = (values + loading)[:, : sensors // 2].mean(axis=1)
+    return Batch(problem, signals, statistics, origin, blocks, floor)
+
+
+@PerBlock
+def _improve(
+    index: int, scratch: Scratch, blocks: Blocks, plan: Attempt, incumbent: Incumbent
+) -> None:
+    improve(Scattered(blocks, plan.rows[index]), blocks.region, plan, index, incumbent, scratch)
