@@ -9,16 +9,19 @@ import crossbearing
 
 PACKAGE = Path(crossbearing.__file__).parent
 EVERYWHERE = {"dtypes", "errors", "limits", "safely"}
-MATHEMATICS = {"compiled", "arrays", "likelihoods"}
+MATHEMATICS = {"compiled", "manifold", "arrays", "likelihoods"}
 MAY_IMPORT = {
     "compiled": set(),
-    "arrays": {"compiled"},
-    "likelihoods": {"compiled", "arrays"},
+    "manifold": {"compiled"},
+    "arrays": {"compiled", "manifold"},
+    "likelihoods": {"compiled", "manifold", "arrays"},
     "search": MATHEMATICS,
     "classical": MATHEMATICS,
     "bounds": MATHEMATICS,
     "sound": MATHEMATICS,
-    "estimation": MATHEMATICS | {"search", "classical", "bounds", "sound"},
+    "inference": MATHEMATICS | {"search", "bounds"},
+    "models": MATHEMATICS | {"search", "classical", "bounds", "sound", "inference"},
+    "estimation": MATHEMATICS | {"search", "classical", "sound", "inference", "models"},
     "recordings": {"arrays"},
     "scanning": {"compiled", "arrays", "estimation", "recordings"},
     "stations": {"arrays", "recordings"},

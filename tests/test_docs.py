@@ -14,6 +14,7 @@ from crossbearing.cli.app import run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RELEASED = sorted(ROOT.glob("tests/released/manual/*.md"))  # the examples of release 0.1.0
 FENCE = re.compile(r'^```(\w*)(?: title="(.*?)")?\n(.*?)^```$', re.M | re.S)
 
 
@@ -28,8 +29,12 @@ def commands(text):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if {"python", "sh"} & {language for language, *_ in blocks(page)}],
-    ids=lambda page: page.name,
+    [
+        page
+        for page in PAGES + RELEASED
+        if {"python", "sh"} & {language for language, *_ in blocks(page)}
+    ],
+    ids=lambda page: f"{page.parent.name}/{page.name}",
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

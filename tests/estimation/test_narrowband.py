@@ -98,3 +98,18 @@ def test_receiver_phase_offsets():
     data = gains[:, None] * wave(line.positions, 20)
     assert cb.estimate(data, line, 1).azimuth_deg == approx([34.35], abs=0.01)
     assert cb.estimate(data, line, 1, calibration=gains).azimuth_deg == approx([20])
+
+
+def test_a_tensor_that_is_conjugated_lazily_is_read_conjugated():
+    data = cb.simulate(cb.ula(6), 25, snr_db=30).data
+
+    class Tensor:
+        """As PyTorch's, whose memory does not show the flag."""
+
+        def __array__(self, dtype=None, copy=None):
+            return data
+
+        def resolve_conj(self):
+            return data.conj()
+
+    assert cb.estimate(Tensor(), cb.ula(6)).azimuth_deg == pytest.approx([-25], abs=0.1)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -230,6 +231,19 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster):
     remote = cb.sweep(study, scheduler=address, progress=kill_a_worker)
     assert [worker.poll() is None for worker in workers] == [False, True]
     assert untimed(remote) == untimed(cb.sweep(study))
+
+
+@pytest.mark.parametrize(("found", "message"), [(None, "lacks"), ("other", "has another release")])
+def test_a_worker_without_our_release_is_refused_before_any_work(found, message, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    answers = {"tcp://127.0.0.1:1": found}
+    monkeypatch.setattr(distributed, "Client", client := MagicMock())
+    client().run_on_scheduler.side_effect = lambda release: release()
+    client().run.return_value = answers
+    scene = {"array": "ula:4", "azimuth_deg": 0, "snr_db": 0, "snapshots": 9}
+    with pytest.raises(cb.InputError, match=f"the worker at tcp://127.0.0.1:1 {message}"):
+        cb.sweep({"trials": 9, "methods": ["sml"], "scene": scene}, scheduler="127.0.0.1:2")
+    client().submit.assert_not_called()
 
 
 def test_work_done_before_the_scheduler_is_lost_is_resumed_on_threads(cluster, tmp_path):

@@ -13,11 +13,11 @@ from crossbearing.manifold.region import LINE, SPHERE
 Triple = tuple[float, float, float]
 
 PHASE_TOLERANCE = 2e-3  # turns; positions typed with a few digits keep their symmetries
-_EDGE_DEG = 1e-5
-_ON_THE_SPHERE = 1e-6
+_EDGE_DEG = 1e-5  # rounding at a sector's edge
+_ON_THE_SPHERE = 1e-6  # rounding in a squared length
 _OFF_THE_PLANE = 1e-14  # a squared height; at zero, an elevation would have no error bar
 _DISTINCT = 2e-3  # radians between two images worth listing
-_MOST_SHIFTS = 1_000_000
+_MOST_SHIFTS = 1_000_000  # to try; an array wider than that is taken to have no grating lobes
 
 
 class Symmetry(NamedTuple):

@@ -20,9 +20,9 @@ from crossbearing.manifold.response import Response
 Span = tuple[float, float]
 Sector = float | tuple[float, float] | None
 
-_EXACT = 1e-9
+_EXACT = 1e-9  # wavelengths: rounding
 _FLAT = 0.02  # wavelengths rms: a mirror image then differs by 0.25 rad, as a poor array does
-_WIDEST_BEAM = 0.5
+_WIDEST_BEAM = 0.5  # radians; a longer step would leave a small array's tangent plane
 _ALL_AZIMUTHS, _ALL_ELEVATIONS = (-180.0, 180.0), (-90.0, 90.0)
 
 

@@ -16,7 +16,7 @@ from crossbearing.likelihoods.projection import (
 )
 from crossbearing.manifold.region import Region, freedom
 
-_SINGULAR = 1e-13
+_SINGULAR = 1e-13  # of a parameter's own information: what rounding could leave of none
 
 
 @kernel

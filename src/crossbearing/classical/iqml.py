@@ -15,7 +15,7 @@ from crossbearing.compiled.stopping import WINDOW, settled
 from crossbearing.dtypes import Complexes, Floats, Integers
 from crossbearing.likelihoods.polynomial import factor_band, square_root
 
-_ROUNDING = 1e-14
+_ROUNDING = 1e-14  # relative error of a sum in double precision
 
 
 @PerBlock

@@ -17,7 +17,7 @@ from crossbearing.compiled.linalg import TINY
 from crossbearing.compiled.scratch import Scratch, complex_lanes, reals
 from crossbearing.dtypes import Complexes
 
-_MOST_SWEEPS = 200
+_MOST_SWEEPS = 200  # a safeguard; the method converges cubically
 
 
 @inline

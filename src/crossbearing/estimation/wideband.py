@@ -20,7 +20,7 @@ from crossbearing.sound.plan import Plan, plan
 from crossbearing.sound.transform import Sound, survey
 from crossbearing.sound.wiring import check_wiring
 
-_LEAST_FRAMES = 2
+_LEAST_FRAMES = 2  # an onset needs a frame before it
 
 
 def estimate_wideband(

@@ -51,7 +51,7 @@ PLAUSIBLE_NATS = math.log(20)  # a fit so much less likely than the best lies ou
 _SAME_WEIGHTS = 1.25  # a ratio of variances that costs about 1% in efficiency
 _SAME_SCALE = 3.0  # a ratio of variances over which (M7) predicts the cost of a close fit
 SURE = 0.9  # the chance of an excessive error at which a fit is not worth finishing
-_MOST_TURNS = 5
+_MOST_TURNS = 5  # a safeguard: two searches, and three refits at a new τ
 
 
 class Domain(NamedTuple):

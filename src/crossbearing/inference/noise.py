@@ -26,7 +26,7 @@ _UNCORRELATED = -1  # in place of the index of a coherence
 _TAIL = 4.0  # degrees of freedom of Student's t, which lets one sensor be far louder than the rest
 _UNEQUAL_ODDS = 2.0  # nats against unequal powers, so that equal ones are seldom weighted by chance
 _SETTLED = 1.0  # nats still to gain
-_MOST_STEPS = 16
+_MOST_STEPS = 16  # a power can fall fivefold in each, so these span over 100 dB
 _FEWEST_SPARE = 3  # dimensions beyond the rank; in fewer, some coherence would fit any covariance
 _FEWEST_SNAPSHOTS = 3  # beyond the rank, to learn anything about the noise
 

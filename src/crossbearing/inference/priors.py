@@ -24,7 +24,7 @@ SIGNIFICANT = 3.0  # standard errors: chance goes so far in one block of 370
 
 # The distribution function of τ. It is linear in log τ between these knots, with an atom at 0.
 _KNOTS = (5e-4, 5e-3, 0.02, 0.1, LARGEST_ERROR, 1.0), (0.2, 0.25, 0.38, 0.63, 0.99, 1.0)
-_GRID = 4 * WIDTH
+_GRID = 4 * WIDTH  # values of τ, 28% apart: about as finely as a block can tell them
 
 
 class Priors(NamedTuple):

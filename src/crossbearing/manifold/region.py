@@ -26,8 +26,8 @@ LINE, CIRCLE, SPHERE = range(3)
 
 Vector = tuple[Lanes, Lanes, Lanes]
 
-_OFF_THE_POLE = 1e-100
-_FAR = 1e6
+_OFF_THE_POLE = 1e-100  # gives the pole an azimuth
+_FAR = 1e6  # in place of no bound
 
 
 class Region(NamedTuple):

@@ -6,6 +6,8 @@
    rank them, all are tried that could hide a better optimum between its points.
 3. Restarts: the cross-entropy loop samples around the best optimum or over the whole region, and
    its elite are the starts. `Effort` says how many; they stop once they keep finding the same.
+
+The constants trade time against the misses that benchmarks/misses.py counts.
 """
 
 import math
@@ -35,11 +37,11 @@ from crossbearing.search.pool import admit, first_unexplored, new_pool
 _BREADTH = 2  # partial solutions kept while the first starts are built
 PRUNING, _RESTART_PRUNING = 8.0, 50.0  # see `refine`
 _RIVALS, _RIVAL_NATS = 2, 8.0  # runners-up worth relocating, and how far behind they may be
-_CLEAR_NATS = 15.0
+_CLEAR_NATS = 15.0  # a lead over the runner-up, past which few restarts are made
 _DOUBT = 3.0  # standard deviations of `unexplained`
 _NEARBY = 1.5  # natural steps
 _FURTHER = 3  # rounds of sidelobes beside held sources, where a scan is only approximate
-_MOST_ROUNDS = 1000
+_MOST_ROUNDS = 1000  # a safeguard
 NO_REACH = 0.0, 0.0, 0.0
 _SHORT_RUN = CrossEntropy(samples=32, quantile=0.25, tolerance=0.0, max_iterations=2)
 

@@ -21,7 +21,7 @@ from crossbearing.search.families import Wrapped, spread_around
 from crossbearing.search.newton import SAME_COST, refine
 
 _SAMPLING = CrossEntropy(samples=48, quantile=0.25, smoothing=0.6, tolerance=0.0, max_iterations=2)
-_PRUNING = 20.0
+_PRUNING = 20.0  # see `refine`; these starts are far from their valleys' floors
 
 
 class Incumbent(NamedTuple):

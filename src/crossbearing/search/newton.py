@@ -29,9 +29,9 @@ from crossbearing.manifold.region import (
 SAME_COST = 0.01  # nats; also how closely a start that is not winning is finished
 _FINISHED = 1e-6  # nats still to gain when the winner stops
 _FLAT_PRUNING = 8.0  # on flat ground a step promises little of what lies ahead
-_MOST_STEPS = 60
+_MOST_STEPS = 60  # enough to cross 120 beams
 _SMALLEST_STEP = 1e-9  # natural steps
-_PROBE = 1e-7
+_PROBE = 1e-7  # natural steps: a move that shows whether a bound is in the way
 
 
 @kernel

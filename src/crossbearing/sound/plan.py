@@ -13,8 +13,8 @@ from crossbearing.arrays.search_space import SearchSpace, search_space, span_of
 from crossbearing.dtypes import Floats
 from crossbearing.errors import InputError, positive_number, whole_number
 
-_USUAL_BAND_HZ = 300.0, 7000.0
-_USUAL_FRAME_S = 0.032
+_USUAL_BAND_HZ = 300.0, 7000.0  # from the telephone band's foot to wideband speech's top
+_USUAL_FRAME_S = 0.032  # speech is steady for about so long
 _NYQUIST_MARGIN = 0.95  # anti-aliasing filters differ from channel to channel above this
 _WIDEST, _NARROWEST = 12.0, 0.4  # the aperture at the top of the band, in wavelengths
 _CROSSINGS = 16  # a frame lasts this many times as long as sound takes to cross the array

@@ -25,7 +25,7 @@ _DECAY = 0.5  # of the remembered power, each hop
 _FLOOR = 1e-3  # of a bin's mean power: a rise from below it counts as a rise from it
 _SPILL = 3e-4  # of a frame's mean power: what the window leaks, with other bins' phases
 _TILT = -0.4  # favours low bins, in which speech is strong and a wrong geometry matters least
-_KEPT, _FEWEST, _MOST = 1 / 16, 600, 4000
+_KEPT, _FEWEST, _MOST = 1 / 16, 600, 4000  # cells: a share, within limits that bound the time
 _AMPLE = 6  # with more sensors than this, each cell says so much that fewer will do
 
 _BY_CHANCE = 0.2  # the share of cells of pure noise that a given direction takes from the room

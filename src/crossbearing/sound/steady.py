@@ -27,9 +27,9 @@ from crossbearing.sound.transform import Sound, spectra
 
 _BINS_A_BAND = 4  # so a band is 125 Hz wide, and has a sample every 4 ms, with the usual frame
 _LONGEST = 8  # frames in a long frame
-_MOST_LAGS, _MOST_TAPS = 10, 80
+_MOST_LAGS, _MOST_TAPS = 10, 80  # 40 ms of echoes; the time grows as the cube of the taps
 _SNAPSHOTS_A_TAP = 1.5
-_RIDGE = 1e-3
+_RIDGE = 1e-3  # keeps the prediction's equations well conditioned
 _KEPT = 0.03  # of what is predicted; all of it in a band that holds only a tone
 _TONAL = 0.05  # a band with less than this share of new power holds a tone
 _MODEL_ERROR = 0.01  # as noise power: a band has more than one wavelength

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from crossbearing.dtypes import Singles
 
 _AT_ONCE = 1 << 17  # samples; larger pieces leave the cache, and cost fresh pages every time
-_COPIED = 1 << 22
+_COPIED = 1 << 22  # samples: a block this small is put in order once
 _DEAD = 3e-3  # of the median sensor's swing
 
 

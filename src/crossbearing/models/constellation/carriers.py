@@ -8,9 +8,9 @@ from crossbearing.dtypes import Complexes, Floats, Integers
 from crossbearing.likelihoods.symbols import AMPLITUDE, OFFSET, PHASE, Blocks
 from crossbearing.manifold.region import Region
 
-_HIGHEST_ORDER = 64
+_HIGHEST_ORDER = 64  # that of 64-PSK
 _LINES = 6  # spectral peaks that may be the carrier
-_PADDING = 4
+_PADDING = 4  # a line between the bins then loses under 0.3 dB
 _GUESSES = 16  # over the snapshots, the share of other carriers that are guessed
 
 

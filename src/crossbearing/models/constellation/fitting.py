@@ -22,7 +22,7 @@ from crossbearing.models.constellation.search import maximise
 from crossbearing.models.constellation.solution import is_convincing, solution_of
 from crossbearing.models.constellation.state import FIRST_STAGE, QUIETEST, Search
 
-MAX_COMBINATIONS = 4096
+MAX_COMBINATIONS = 4096  # a block then takes seconds
 
 
 def _most_sources(size: int) -> int:

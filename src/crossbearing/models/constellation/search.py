@@ -11,9 +11,9 @@ from crossbearing.models.constellation import starts
 from crossbearing.models.constellation.checks import clear, faint, misfit, steady
 from crossbearing.models.constellation.state import QUIETEST, Search
 
-_GROWTH = 4
-_SWEEPS, _SWEEPS_IN_DOUBT = 10, 6
-_NOISE_UPDATES = 8
+_GROWTH = 4  # a stage's phase then strays only a few times its error at the last one's end
+_SWEEPS, _SWEEPS_IN_DOUBT = 10, 6  # bound the time spent on symbols that do not fit
+_NOISE_UPDATES = 8  # a safeguard; most blocks need one
 
 
 def maximise(search: Search, plain: Floats) -> None:

@@ -16,8 +16,8 @@ from crossbearing.models.constellation.carriers import (
 from crossbearing.models.constellation.state import FIRST_STAGE, Search
 from crossbearing.models.warm_start import highest, on_grid, turned
 
-_POOL = 64
-_LOBES = 4
+_POOL = 64  # starts that are ranked to choose eight
+_LOBES = 4  # the highest peaks of a source's channel that are tried
 
 
 def on_carriers(

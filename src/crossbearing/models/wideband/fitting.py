@@ -26,7 +26,7 @@ Model = Onsets | Subbands  # naming them here ties the compiled cache to their s
 
 BRISK = Effort(pruning=1.5)
 THOROUGH = Effort(restarts=2, restarts_when_clear=2)  # from cross-entropy runs
-_PARTS = 16
+_PARTS = 16  # stretches of the band, whose scatter then gives a standard error to 18%
 
 # Echoes that are alike at all frequencies shift a source in a way that no scatter reveals, and
 # the floor and ceiling shift its elevation most. These were set on simulated rooms.
