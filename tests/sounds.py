@@ -19,11 +19,11 @@ def hiss(rng, length):
 
 
 def voice(rng, length):
-    """Harmonics of a wandering frequency, in syllables."""
+    """Harmonics of a wandering pitch, in syllables."""
     time = np.arange(length) / RATE
-    frequency = rng.uniform(100, 240) * (1 + 0.1 * np.sin(rng.uniform(3, 12) * time))
-    cycles = np.cumsum(frequency) / RATE
-    buzz = np.diff(cycles // 1, prepend=0) - frequency / RATE
+    pitch = rng.uniform(100, 240) * (1 + 0.1 * np.sin(rng.uniform(3, 12) * time))
+    cycles = np.cumsum(pitch) / RATE
+    buzz = np.diff(cycles // 1, prepend=0) - pitch / RATE
     knots = rng.standard_normal(2 + 10 * length // RATE)
     sound = buzz * np.interp(10 * time, np.arange(len(knots)), knots).clip(0)
     return sound / sound.std()

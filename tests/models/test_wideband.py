@@ -163,3 +163,14 @@ def test_spectrum_peaks_at_the_source(kind):
     assert spectrum[4, 180 - 125] == spectrum.max() == 1
     assert spectrum.min() >= 0
     assert not wideband_spectrum(0 * samples, RING, azimuth, sample_rate=RATE).any()
+
+
+def test_bursts_from_all_round_are_no_source():
+    rng = np.random.default_rng(0)
+    azimuths, elevations = (
+        rng.uniform(-180, 180, 400),
+        np.degrees(np.arcsin(rng.uniform(-1, 1, 400))),
+    )
+    samples = record(hiss, list(azimuths), RING, list(elevations), length=RATE)
+    bursts = samples * np.repeat(np.arange(10) % 2 + 1e-3, RATE // 10)
+    assert listen(bursts).status == "no-source"

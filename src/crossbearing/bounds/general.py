@@ -85,12 +85,11 @@ def crb(
     if not _is_covariance(signals, sources):
         raise InputError(f"source_covariance must be a {sources} by {sources} covariance matrix")
     noise = positive_number("the noise power", 10 ** (-snr_db / 10))
-    response = PlaneWave(array.positions - array.positions.mean(axis=0))
-    steering = response.at(towards).T
+    steering = PlaneWave(array.positions).at(towards).T
     variances = np.empty((sources, angles))
     _bound(
         1,
-        response,
+        PlaneWave(array.positions - array.positions.mean(axis=0)),
         whole_sphere(angles),
         steering @ signals @ steering.conj().T + noise * np.eye(array.sensors),
         np.ones(array.sensors),

@@ -67,7 +67,7 @@ def weigh(
     weights = 1 / variances[best][:, None]
     precision = information(changes, weights)
     pull = ((changes.conj() * weights) @ left[..., None]).real
-    longest, room = np.append(longest, 1.0), np.pad(room, ((0, 0), (0, 1)), constant_values=1.0)
+    longest, room = np.append(longest, 1.0), np.concatenate([room, np.ones((blocks, 1))], axis=1)
     damped = precision + np.diag(longest**-2)
     steps = np.linalg.solve(damped, pull)[..., 0]
     if (held := steps < -room).any():

@@ -54,7 +54,8 @@ def run_constellation(
             start = infer(problem, statistics.take(rows), count)
         chosen = statistics.scale[rows], data[rows], Whiteners.of(whiteners[rows])
         solution = _fit(problem, start, *chosen)
-        solution.significance[~known & ~is_convincing(solution)] = 0
+        if not known.all():
+            solution.significance[~known & ~is_convincing(solution)] = 0
         if (noise := default.extras.get("sensor_noise")) is None:
             return solution
         return solution._replace(

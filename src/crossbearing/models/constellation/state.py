@@ -33,7 +33,7 @@ class Search:
         self.problem, self.signals, self.blocks = problem, signals, blocks
         self.order = line_order(signals.points)
         count, self.sources = blocks.gains.shape
-        self.rows = np.arange(count)
+        self.rows, self.live = np.arange(count), (blocks.whiteners.weights > 0).sum(axis=1)
         self.incumbent = new_incumbent(count, self.sources, self.region)
         parameters = self.sources * (self.region.angles + len(self.region.extra))
         self.findings = Findings(
@@ -55,10 +55,6 @@ class Search:
     def variances(self) -> Floats:
         """``(blocks, sources, parameters)``: the angles, then the further coordinates."""
         return self.findings.variances.reshape(len(self.rows), self.sources, -1)
-
-    @property
-    def live(self) -> Integers:
-        return np.count_nonzero(self.blocks.whiteners.weights, axis=1)
 
     @property
     def full_cost(self) -> Floats:

@@ -9,6 +9,7 @@ from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch
 from crossbearing.dtypes import Floats, Integers
 from crossbearing.inference.block import infer
+from crossbearing.inference.priors import SIGNIFICANT
 from crossbearing.inference.problem import Problem, Scattering
 from crossbearing.inference.statistics import Statistics
 from crossbearing.likelihoods.rays import rays_for
@@ -29,6 +30,7 @@ class Batch(NamedTuple):
     origin: Integers  # each row's block
     blocks: Blocks
     floor: Floats  # the mean of each block's smaller eigenvalues
+    plausible: Floats  # the most that a right fit of it costs
 
     @property
     def region(self) -> Region:
@@ -80,7 +82,10 @@ def prepare(problem: Problem, statistics: Statistics) -> Batch:
     region, coarray = with_spread(signals.space.region), coarray_of(response.positions)
     blocks = Blocks(response, coarray, region, rays, problem.snapshots, live, noise, covariances)
     floor = (values + loading)[:, : sensors // 2].mean(axis=1)
-    return Batch(problem, signals, statistics, origin, blocks, floor)
+    # Twice the cost beyond that of the sample covariance itself is χ², in under M² degrees.
+    exact = problem.snapshots * np.linalg.slogdet(covariances)[1]
+    plausible = exact + (sensors**2 + SIGNIFICANT * np.sqrt(2) * sensors) / 2
+    return Batch(problem, signals, statistics, origin, blocks, floor, plausible)
 
 
 @PerBlock

@@ -7,7 +7,7 @@ the fit before it; then every source in turn is taken out and put back elsewhere
 import numpy as np
 
 from crossbearing.bounds.covariance import linearise
-from crossbearing.dtypes import Complexes, Floats, Integers
+from crossbearing.dtypes import Complexes, Floats, Integers, Truths
 from crossbearing.inference import status
 from crossbearing.inference.covariance_errors import Weighed, weigh
 from crossbearing.inference.fit import Fit
@@ -62,18 +62,24 @@ class _Search:
         self.residuals[sources][blocks] = errors.cost
         return points, errors
 
-    def gain(self, blocks: Integers, sources: int) -> Floats:
-        """What the last source gains, and neither the array's errors nor the other shape could."""
+    def gain(
+        self, blocks: Integers, sources: int, sure: Truths, cost_with_errors: Floats
+    ) -> Floats:
+        """What the last source gains, and neither the array's errors nor the other shape could.
+
+        The errors need not be tried where the source's power is `sure` in spite of them.
+        """
         batch, fewer = self.batch, self.fits[sources - 1]
         cost, before = (
             self.fits[sources].costs[self.best_rows(blocks, sources)],
             self.best_rows(blocks, sources - 1),
         )
         gain = fewer.costs[before] - cost
-        if sources > 1 and (gain > self.needed).any():
+        if sources > 1 and (~sure & (gain > self.needed)).any():
             if sources - 1 not in self.residuals:
                 self.weighed(blocks, sources - 1)
-            gain = np.minimum(gain, (self.residuals[sources - 1] - self.residuals[sources])[blocks])
+            left = (self.residuals[sources - 1] - self.residuals[sources])[blocks]
+            gain = np.where(sure, gain, np.minimum(gain, left))
         if sources > 1 and batch.problem.sources is None and (gain > self.needed).any():
             (shape,) = set(SHAPES) - {batch.signals.shape}
             other = batch.blocks._replace(rays=rays_for(shape, batch.blocks.response))
@@ -94,8 +100,11 @@ class _Search:
         # The source whose power is least sure answers for the last gain, and the others for all.
         whole = (self.fits[0].costs[rows] - fit.costs[rows]) / (self.needed * (sources + 1) / 2)
         significance = np.repeat(whole[:, None], sources, axis=1)
-        last = errors.variances.reshape(len(rows), sources, -1)[..., batch.region.angles].argmax(1)
-        significance[np.arange(len(rows)), last] = self.gain(blocks, sources) / self.needed
+        unsure = errors.variances.reshape(len(rows), sources, -1)[..., batch.region.angles]
+        # The errors' own tail is exponential, so Wald's test needs twice the usual deviations.
+        sure = (unsure.max(axis=1) * 8 * self.needed < 1) & (batch.problem.sources is not None)
+        gain = self.gain(blocks, sources, sure)
+        significance[np.arange(len(rows)), unsure.argmax(axis=1)] = gain / self.needed
         return _solution(batch, rows, points, errors, doubt, significance, fit.steps[rows])
 
 
@@ -168,7 +177,9 @@ def _one_more(batch: Batch, rows: Integers, fewer: Incumbent) -> Incumbent:
     incumbent = new_incumbent(len(fewer.costs), sources, batch.region)
     incumbent.steps[:] = fewer.steps
     batch.offer(incumbent, rows, from_plane_waves(batch, rows, sources))
-    batch.offer(incumbent, rows, added(batch, rows, fewer.points[rows]))
+    rows = rows[(incumbent.costs[rows] > batch.plausible[rows]) | (sources > 1)]
+    if len(rows):
+        batch.offer(incumbent, rows, added(batch, rows, fewer.points[rows]))
     for turn in range(_SWEEPS if sources > 1 else 0):
         before = incumbent.costs[rows]
         for k in range(sources):

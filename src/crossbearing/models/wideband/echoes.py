@@ -9,11 +9,8 @@ from crossbearing.models.wideband.fitting import BRISK, THOROUGH, Found, find
 
 _STACKED_DEG = 20.0  # in azimuth: the floor's and the ceiling's echoes come from this near
 _ADJOINING = 1.2  # beams: a source that a room has blurred is fitted as two this near
-_SMEARED = 0.3  # beams: a sub-band's width alone can split a source this far
 _DISCOUNT = 0.3  # on the gain of what may be only a stronger source's echo
 _CAUTION = 2.0  # as in `Evidence`, for the strongest source, which is nothing's echo
-_LOUDEST_ECHO = 20.0  # times what an arbitrary direction gains, which is little without a room
-_FAINTEST = 0.04  # of the strongest source's gain: less may be the model's own error
 _RIVAL = 0.3  # of the strongest source's gain: a direction that promises so much is one of a crowd
 _CROWD = 10  # sources at most
 
@@ -37,8 +34,7 @@ def significance(evidence: Evidence, space: SearchSpace, found: Found, strictnes
     suspect = _outshone(found, _stacked(found) | (distance < _ADJOINING * space.region.beam))
     lesser = strictness * _needed(evidence, found)
     needed = np.where(found.gains == found.gains.max(), _CAUTION * found.idle, lesser)
-    gains = found.gains * ~_outshone(found, distance < _SMEARED * space.region.beam)
-    return np.where(suspect, _DISCOUNT, 1.0) * gains / (evidence.chance + needed)
+    return np.where(suspect, _DISCOUNT, 1.0) * found.gains / (evidence.chance + needed)
 
 
 def prospect(evidence: Evidence, found: Found) -> int:
@@ -51,9 +47,7 @@ def prospect(evidence: Evidence, found: Found) -> int:
 
 def _needed(evidence: Evidence, found: Found) -> float:
     """The gain that the room and the strongest source's echoes may give to another direction."""
-    strongest = found.gains.max()
-    echo = min(evidence.echo * strongest, _LOUDEST_ECHO * found.idle + _FAINTEST * strongest)
-    return evidence.caution * found.idle + echo
+    return evidence.caution * found.idle + evidence.echo * found.gains.max()
 
 
 def _stacked(found: Found) -> Truths:
