@@ -62,9 +62,7 @@ class _Search:
         self.residuals[sources][blocks] = errors.cost
         return points, errors
 
-    def gain(
-        self, blocks: Integers, sources: int, sure: Truths, cost_with_errors: Floats
-    ) -> Floats:
+    def gain(self, blocks: Integers, sources: int, sure: Truths) -> Floats:
         """What the last source gains, and neither the array's errors nor the other shape could.
 
         The errors need not be tried where the source's power is `sure` in spite of them.
