@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-cuda check-gpu bench
+.PHONY: demo test test-browser test-cuda check-gpu bench
 
 demo: .venv/with-base
 	$(BIN)/crossbearing demo
@@ -13,6 +13,14 @@ test: .venv/with-test
 	$(BIN)/mypy
 	$(BIN)/crossbearing demo --output .venv/demo  # compiles once what every test process needs
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+# Uses the Chromium on the PATH. Where there is none, it unpacks Debian's into .venv.
+CHROMIUM ?= $(or $(shell command -v chromium),.venv/chromium/chromium)
+test-browser: .venv/with-browser $(CHROMIUM)
+	CHROMIUM=$(CHROMIUM) $(BIN)/pytest -q tests/browser
+
+.venv/chromium/chromium: | $(BIN)/python
+	tests/browser/unpack-chromium $(@D)
 
 # Needs no GPU: compiles to PTX, and runs on Numba's simulator.
 test-cuda: .venv/with-test .venv/with-cuda

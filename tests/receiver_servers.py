@@ -16,10 +16,10 @@ STALL = object()
 """In a script: keep the connection open, and send no more."""
 
 
-def waves(azimuth_deg, frequency=FREQUENCY, length=2400, seed=0):
+def waves(azimuth_deg, frequency=FREQUENCY, length=2400, seed=0, noise=0.3):
     """What a KrakenSDR's circle receives, within full scale."""
     wavelengths = POSITIONS_M * frequency / LIGHT
-    return (plane_waves(wavelengths, azimuth_deg, length, 0.3, seed=seed) / 6).astype("c8")
+    return (plane_waves(wavelengths, azimuth_deg, length, noise, seed=seed) / 6).astype("c8")
 
 
 def counted_frame(samples, index, late_ms=0, **fields):
@@ -41,8 +41,8 @@ def packet(samples, frequency=FREQUENCY, state=4, noise=0, changes=0, retuning=0
 class Server:
     """Plays one script to each client in turn, and then keeps its port but answers no one.
 
-    A script holds bytes to send, seconds to wait, and perhaps `STALL`. With `on_request`, each
-    piece of bytes waits for a command, as Heimdall's frames do.
+    A script holds bytes or tuples of them, seconds to wait, and perhaps `STALL`. With
+    `on_request`, each piece of bytes waits for a command, as Heimdall's frames do.
     """
 
     def __init__(self, scripts, on_request):
@@ -82,7 +82,8 @@ class Server:
             elif isinstance(step, int | float):
                 time.sleep(max(step, 0))
             elif not self._on_request or self._listen(client) in (b"streaming", b"IQDownload"):
-                client.sendall(step)
+                for part in step if isinstance(step, tuple) else [step]:
+                    client.sendall(part)
             else:
                 return
         client.shutdown(socket.SHUT_WR)  # closing with a command unread would discard what was sent

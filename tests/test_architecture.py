@@ -29,6 +29,7 @@ MAY_IMPORT = {
     "locating": {"arrays", "recordings", "stations"},
     "output": {"arrays", "estimation", "recordings", "stations", "tracking", "locating"},
     "studies": {"compiled", "arrays", "search", "bounds", "estimation", "recordings"},
+    "live": {"arrays", "estimation", "recordings", "locating", "output"},
     "plots": {"arrays", "recordings", "locating", "output", "studies"},
 }
 

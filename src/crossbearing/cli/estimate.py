@@ -12,6 +12,7 @@ from crossbearing.cli.options import (
 from crossbearing.cli.outputs import Outputs
 from crossbearing.cli.placement import Placement
 from crossbearing.cli.reading import Reading
+from crossbearing.cli.serving import Serving
 from crossbearing.cli.settings import Search, Settings
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def estimate(
     block: Annotated[Any, option("SIZE", _BLOCK, parser=block_size)] = None,
     calibration: Annotated[File, option("FILE", "From `crossbearing calibrate`.")] = None,
     outputs: Outputs,
+    serving: Serving,
     placement: Placement,
     settings: Settings,
     search: Search,
@@ -39,14 +41,15 @@ def estimate(
     from crossbearing.cli.fitting import Fitter
     from crossbearing.cli.reporting import check_files, report_estimates
 
-    selection = reading.open()
-    others = calibration, settings.noise_covariance, placement.gps
-    check_files(outputs, [*selection.inputs, *filter(None, others)])
-    given = keywords(selection, calibration, settings, search)
-    if reading.snapshots is not None:
-        given["snapshots"] = reading.snapshots
-    blocks = selection.blocks(**block or {})
-    report_estimates(blocks, Fitter(selection, given), outputs, placement.open())
+    with serving.open(placement.station) as page:
+        selection = reading.open(endless=True, replay=page is not None)
+        others = calibration, settings.noise_covariance, placement.gps
+        check_files(outputs, [*selection.inputs, *filter(None, others)])
+        given = keywords(selection, calibration, settings, search)
+        if reading.snapshots is not None:
+            given["snapshots"] = reading.snapshots
+        blocks = selection.blocks(**block or {})
+        report_estimates(blocks, Fitter(selection, given), outputs, placement.open(), page)
 
 
 def keywords(

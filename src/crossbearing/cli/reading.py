@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 _FILES = (
     "SigMF, Heimdall frames, raw IQ, .npy, .npz, .mat, HDF5, CSV, WAV or FLAC; "
-    "one file a channel; or - for standard input."
+    "one file a channel; - for standard input; or, for estimate and scan, a receiver: "
+    "heimdall://HOST:PORT, heimdall2://HOST:PORT or zmq://HOST:PORT."
 )
 _ARRAY = (
     "ula:10, ula:4:0.08m, uca:5:0.4, kraken:20cm, ura:4x4, POSITIONS.csv or Acoular XML. "
@@ -56,11 +57,16 @@ class Reading:
     interleaved: Annotated[Whole, option("N", _INTERLEAVED)] = None
     iq: Annotated[bool | None, Option("--iq/--no-iq", help=_IQ)] = None
 
-    def open(self) -> "Selection":
+    def open(self, *, endless: bool = False, replay: bool = False) -> "Selection":
+        """`endless` admits a receiver on the network, and `replay` reads a file at its own pace."""
         from crossbearing.arrays.spec import parse_array
         from crossbearing.cli.selection import Selection
         from crossbearing.recordings.opening import open_recording
+        from crossbearing.recordings.receivers.address import parse_address
+        from crossbearing.recordings.replay import replayed
 
+        if not endless and any(parse_address(file) for file in self.files if not file.exists()):
+            raise InputError("this command needs a recording that ends, and not a receiver")
         if self.unit and self.array is None:
             raise InputError("--unit is that of --array, which is not given; leave it out")
         if self.snapshots is not None and not self.covariance:
@@ -79,5 +85,6 @@ class Reading:
             interleaved=self.interleaved,
             iq=self.iq,
         )
+        recording = replayed(recording) if replay else recording
         inputs = (*recording.files, *([Path(self.array)] if self.array else []))
         return Selection(recording, inputs, self.offset, self.bandwidth, self.speed)

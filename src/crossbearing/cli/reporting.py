@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from crossbearing.cli.console import progress, say
 from crossbearing.cli.fitting import Fitter
@@ -18,6 +18,9 @@ from crossbearing.recordings.batches import batches
 from crossbearing.recordings.recording import Block
 from crossbearing.safely import Kind, check_outputs
 from crossbearing.stations.station import Station
+
+if TYPE_CHECKING:
+    from crossbearing.cli.page import Page
 
 _BY_SUFFIX = {".csv": "csv", ".json": "json", ".jsonl": "json", ".sigmf-meta": "sigmf"}
 _CONVENTION = "azimuth runs counter-clockwise from +x (broadside for ula); std is a standard error"
@@ -48,6 +51,8 @@ class Step(NamedTuple):
     findings: Sequence[Findings]
     samples: int
     """How many of each channel's samples that part has."""
+    fitter: Fitter
+    """Knows what the findings' blocks hold."""
     scanned: Block | None = None
 
 
@@ -56,6 +61,7 @@ def report_estimates(
     fitter: Fitter,
     outputs: Outputs,
     station: Station | None = None,
+    page: "Page | None" = None,
     truth_deg: Sequence[float] = (),
 ) -> None:
     picture = None
@@ -63,7 +69,9 @@ def report_estimates(
         from crossbearing.cli.picture import Picture
 
         picture = Picture(outputs.plot, fitter, truth_deg)
-    report(_estimated(blocks, fitter), fitter.selection, outputs, station or Station(), picture)
+    report(
+        _estimated(blocks, fitter), fitter.selection, outputs, station or Station(), picture, page
+    )
 
 
 def _estimated(blocks: Iterable[Block], fitter: Fitter) -> Iterator[Step]:
@@ -74,7 +82,7 @@ def _estimated(blocks: Iterable[Block], fitter: Fitter) -> Iterator[Step]:
         usable |= bool((fit.status != "invalid").any())
         if not usable and batch.last and not number:
             fitter(like, batch.samples[0])  # alone, a bad block raises its own cause
-        yield Step([Findings(batch.blocks, fit)], len(batch.blocks) * like.length)
+        yield Step([Findings(batch.blocks, fit)], len(batch.blocks) * like.length, fitter)
     if not usable:
         raise InputError(f"no block is usable: in each, {MEANING['invalid']}")
 
@@ -85,6 +93,7 @@ def report(
     outputs: Outputs,
     station: Station,
     picture: Drawing | None,
+    page: "Page | None" = None,
 ) -> int:
     """Add the station and any tracks to each step's findings, write them, and count the records."""
     source, form = selection.recording.source, _format(selection, outputs, station)
@@ -104,6 +113,8 @@ def report(
                 results = _tabulated(step, done, station)
                 if tracks:
                     results = tracks.added_to(results)
+                if page:
+                    page.add(results, step.samples, step.fitter)
                 write(results)
                 for remark in _remarks(results, isinstance(form, Table)):
                     if remark not in said:
@@ -118,6 +129,8 @@ def report(
         if picture and done and (source.live or not picture.path.exists()):
             picture.save()  # a live run has no other end
         raise
+    finally:
+        source.close()
     if picture:
         picture.save()
     return done

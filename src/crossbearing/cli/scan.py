@@ -12,6 +12,7 @@ from crossbearing.cli.options import File, block_size, option
 from crossbearing.cli.outputs import Outputs
 from crossbearing.cli.placement import Placement
 from crossbearing.cli.reading import Reading
+from crossbearing.cli.serving import Serving
 from crossbearing.cli.settings import Search, Settings
 from crossbearing.errors import InputError
 
@@ -36,6 +37,7 @@ def scan(
     block: Annotated[Any, option("TIME", _BLOCK, parser=block_size)] = None,
     calibration: Annotated[File, option("FILE", "From `crossbearing calibrate`.")] = None,
     outputs: Outputs,
+    serving: Serving,
     placement: Placement,
     settings: Settings,
 ) -> None:
@@ -51,23 +53,29 @@ def scan(
     for name in _NOT_FOR_A_SCAN:
         if getattr(settings, name) != getattr(Settings, name):
             raise InputError(f"`{name}=` does not apply to a scan, in which each signal differs")
-    selection = reading.open()
-    check_files(outputs, [*selection.inputs, *filter(None, [calibration, placement.gps])])
-    dwell_s = _seconds(block, selection) if block else None
-    if not (block or selection.recording.source.live) and (outputs.track or placement.gps):
-        dwell_s = _MOVING_DWELL_S
-    picture = None
-    if outputs.plot:
-        from crossbearing.plots.waterfall import Waterfall
+    with serving.open(placement.station) as page:
+        selection = reading.open(endless=True, replay=page is not None)
+        check_files(outputs, [*selection.inputs, *filter(None, [calibration, placement.gps])])
+        dwell_s = _seconds(block, selection) if block else None
+        if not (block or selection.recording.source.live) and (outputs.track or placement.gps):
+            dwell_s = _MOVING_DWELL_S
+        picture = None
+        if outputs.plot:
+            from crossbearing.plots.waterfall import Waterfall
 
-        picture = Waterfall(outputs.plot)
-    given = keywords(selection, calibration, settings, Search())
-    if not report(
-        steps(selection, given, dwell_s, picture), selection, outputs, placement.open(), picture
-    ):
-        say("note: no signal was found")
-    if picture:
-        say(f"wrote {picture.path}")
+            picture = Waterfall(outputs.plot)
+        given = keywords(selection, calibration, settings, Search())
+        if not report(
+            steps(selection, given, dwell_s, picture),
+            selection,
+            outputs,
+            placement.open(),
+            picture,
+            page,
+        ):
+            say("note: no signal was found")
+        if picture:
+            say(f"wrote {picture.path}")
 
 
 def _seconds(block: dict[str, Any], selection: "Selection") -> float:
@@ -124,4 +132,5 @@ def steps(
             )
             for signal in signals
         ]
-        yield Step(findings, sum(block.length for block in blocks), blocks[0] if blocks else None)
+        length, first = sum(block.length for block in blocks), blocks[0] if blocks else None
+        yield Step(findings, length, Fitter(of_covariances, settings), first)

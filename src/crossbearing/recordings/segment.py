@@ -83,6 +83,8 @@ class Source:
 
     segments: Callable[[], Iterator[Segment]]
     """A segment can be read until the next one is asked for."""
+    close: Callable[[], None] = lambda: None
+    """Ends a connection, which would otherwise last until its segments are discarded."""
     files: tuple[Path, ...]
     channels: int
     length: int | None = None

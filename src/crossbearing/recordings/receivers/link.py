@@ -16,6 +16,10 @@ _RETRY_S = 0.25
 _REPORT_EVERY_S = 5.0
 
 
+class ReceiverWarning(RecordingWarning):
+    """Something has happened to the connection or its frames."""
+
+
 class Link:
     """Waits for a receiver's first usable frame when it is made, and then hands them on."""
 
@@ -30,18 +34,18 @@ class Link:
                 self._tally.count(event)
             else:
                 self._first = [event]
-                self.channels = len(event.samples)
+                self.channels, self.sample_rate = len(event.samples), event.sample_rate
                 break
 
     def frames(self) -> Generator[Frame | None, None, None]:
-        """Usable frames without end, and None after each `LAG_S` without one."""
+        """Usable frames until `close`, and None after each `LAG_S` without one."""
         if not self._first:
             raise InputError(f"{self._name} has been read already; open it again")
         backlog, broken, waiting_since = Backlog(self._stop), False, time.monotonic()
         backlog.put(self._first.pop())
         Thread(target=_pump, args=(self._events, backlog), name=self._name, daemon=True).start()
         try:
-            while True:
+            while not self._stop.is_set():
                 event = backlog.take(LAG_S)
                 self._tally.count(event)
                 if isinstance(event, Frame) and not event.unusable:
@@ -54,6 +58,10 @@ class Link:
                     yield None
                     waiting_since = time.monotonic()
         finally:
+            self.close()
+
+    def close(self) -> None:
+        if not self._stop.is_set():
             self._stop.set()
             self._tally.sum_up()
 
@@ -148,4 +156,4 @@ def _listed(counts: Counter[str]) -> str:
 
 def _tell(message: str) -> None:
     """Warn every time. Python would remember each message for ever, and show it only once."""
-    warnings.warn_explicit(message, RecordingWarning, __file__, 0)
+    warnings.warn_explicit(message, ReceiverWarning, __file__, 0)

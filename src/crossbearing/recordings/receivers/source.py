@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
@@ -19,6 +19,8 @@ from crossbearing.recordings.receivers.heimdall import Heimdall
 from crossbearing.recordings.receivers.heimdall2 import Heimdall2
 from crossbearing.recordings.receivers.link import Link
 from crossbearing.recordings.segment import Segment, Source
+
+_SLOWEST_CLOCK = 0.9
 
 
 class Items(NamedTuple):
@@ -54,7 +56,14 @@ def open_receiver(
             else:
                 yield from _Packets(placed).segments()
 
-    return Source(segments=segments, files=(Path(str(address)),), channels=link.channels, live=True)
+    return Source(
+        segments=segments,
+        close=link.close,
+        files=(Path(str(address)),),
+        channels=link.channels,
+        sample_rate=sample_rate or link.sample_rate,
+        live=True,
+    )
 
 
 def _retuned(
@@ -83,7 +92,7 @@ def _placed(frames: Iterator[Frame | None], name: str) -> Iterator[Segment | Non
     Within a run of frames time is kept by counting samples, and across a gap by the stamps.
     """
     previous: Frame | None = None
-    start, time_s = 0, 0.0
+    start, time_s, utc = 0, 0.0, datetime.now(UTC)
     for frame in frames:
         if frame is None:
             yield None
@@ -97,7 +106,9 @@ def _placed(frames: Iterator[Frame | None], name: str) -> Iterator[Segment | Non
             gap_s = 0 if follows and frame.sample_rate else max(gap_s, 0)
             start += previous.samples.shape[1] + round(gap_s * (frame.sample_rate or 0))
             time_s += previous.duration_s + gap_s
-        previous = frame
+        # The network delivers in bunches. A stamp that came late is made up for gradually.
+        least = timedelta(seconds=_SLOWEST_CLOCK * previous.duration_s if previous else 0)
+        previous, utc = frame, max(frame.utc, utc + least) if follows else frame.utc
         yield Segment(
             read=_reader(frame.samples),
             file=name,
@@ -105,7 +116,7 @@ def _placed(frames: Iterator[Frame | None], name: str) -> Iterator[Segment | Non
             length=frame.samples.shape[1],
             follows=follows,
             time_s=round(time_s, 9),
-            utc=frame.utc,
+            utc=utc,
             sample_rate=frame.sample_rate,
             frequency=frame.frequency,
         )
@@ -128,8 +139,8 @@ class _Packets:
         self._none: NDArray[Any] = np.empty((0, 0))
 
     def segments(self) -> Iterator[Segment]:
-        while True:
-            head = self._head = self._head or next(filter(None, self._packets))
+        while head := self._head or next(filter(None, self._packets), None):
+            self._head = head
             late_s = self._used / head.sample_rate if head.sample_rate else 0.0
             yield head._replace(
                 read=self._read,
@@ -149,7 +160,10 @@ class _Packets:
         pieces, got = [self._none], 0
         while got < count:
             if self._head is None:
-                self._head = next(self._packets)
+                try:
+                    self._head = next(self._packets)
+                except StopIteration:
+                    break
                 if self._head is None and is_tail and 8 * got < count:
                     continue  # the receiver has stalled, with too little here to estimate from
                 if self._head is None or not self._head.follows:

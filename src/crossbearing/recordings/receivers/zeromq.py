@@ -18,7 +18,9 @@ from crossbearing.recordings.receivers.frame import PATIENCE_S, POLL_S, Frame, b
 from crossbearing.recordings.receivers.tags import Tag, read_tags
 
 MAX_MESSAGE_BYTES = 2**28
+_GATHER_S = 0.003  # a sink sends thousands of messages a second; several are taken at each waking
 _REQUEST = struct.pack("<I", 2**16)  # to a REP sink: the most items to send
+_READABLE = int(zmq.POLLIN)
 _EVENTS = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CLOSED
 
 
@@ -76,8 +78,10 @@ class ZeroMQ:
                 while True:
                     if kind == zmq.REQ:
                         socket.send(_REQUEST)
-                    if socket not in self._wait_for(socket, monitor):
-                        raise ConnectionResetError(cause)
+                    if not int(socket.events) & _READABLE:
+                        time.sleep(_GATHER_S if kind != zmq.REQ else 0)
+                        if socket not in self._wait_for(socket, monitor):
+                            raise ConnectionResetError(cause)
                     cause = "the sink closed the connection"
                     yield socket.recv_multipart(copy=False)[-1].buffer  # any key comes first
 
