@@ -38,6 +38,14 @@ def test_it_says_when_data_stop(board, clock, block_s, silent_s):
     assert [*states, board.view()["state"]] == ["waiting", "live", "stopped", "ended"]
 
 
+@pytest.mark.parametrize(("times_s", "state"), [((0, 3, 6), "live"), ((0, 0.1, 6), "stopped")])
+def test_a_steady_gap_between_captures_is_no_stop(board, clock, times_s, state):
+    for clock.now in times_s:
+        board.add([], 0.03)
+    clock.now = 8.9
+    assert board.view()["state"] == state
+
+
 def test_a_scans_signals_are_told_apart_by_band_and_track_and_expire(board, clock):
     def signal(azimuth_deg, frequency_hz, track=None):
         return seen(source(azimuth_deg, track=track), frequency_hz=frequency_hz, bandwidth_hz=1e4)

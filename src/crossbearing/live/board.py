@@ -52,7 +52,8 @@ class Board:
         self._note: tuple[float, str] = (-math.inf, "")
         self._latest: Record = {}
         self._updated_s: float | None = None
-        self._block_s, self._ended = 0.0, False
+        self._block_s = self._interval_s = 0.0
+        self._ended = False
 
     def add(self, sightings: Sequence[Sighting], block_s: float | None) -> list[int]:
         """Show the next part of the recording, which lasts `block_s` and may hold no signal.
@@ -63,7 +64,10 @@ class Board:
         newest = max((seen.end_unix_s for seen in sightings), default=0.0)
         with self._lock:
             self.version += 1
-            self._updated_s, self._block_s = now, block_s or 0.0
+            # Results may come more seldom than blocks last, but one long wait is an outage.
+            interval_s = 0.0 if self._updated_s is None else now - self._updated_s
+            self._block_s = max(block_s or 0.0, min(interval_s, self._interval_s))
+            self._updated_s, self._interval_s = now, interval_s
             self._signals = [old for old in self._signals if now - old.seen_s < LISTED_S]
             numbers = [self._add(seen, now - (newest - seen.end_unix_s)) for seen in sightings]
             self._signals = sorted(self._signals, key=lambda old: old.seen_s)[-MOST_SIGNALS:]
