@@ -31,6 +31,8 @@ class _Signal:
     sighting: Sighting
     seen_s: float
     plotted_s: float = -math.inf
+    listed_hz: float = 0.0
+    """Its first frequency. A measured one wavers, which would shuffle the table's rows."""
 
 
 class Board:
@@ -86,6 +88,7 @@ class Board:
         signal = _Signal(same[0].number if same else next(self._numbers), seen, at_s)
         self._signals = [old for old in self._signals if not any(old is s for s in same)]
         self._signals.append(signal)
+        signal.listed_hz = same[0].listed_hz if same else record["frequency_hz"] or 0.0
         if same and at_s - same[0].plotted_s < _POINT_SPACING_S:
             signal.plotted_s = same[0].plotted_s
             return signal.number
@@ -123,7 +126,7 @@ class Board:
             points = [*takewhile(lambda point: point[0] > after, reversed(self._points))]
             updated_s, (map_version, map_view) = self._updated_s, self._map
         now = self._now()
-        signals.sort(key=lambda signal: signal.sighting.record["frequency_hz"] or 0)
+        signals.sort(key=lambda signal: (signal.listed_hz, signal.number))
         noted_s, note = self._note
         return {
             "version": version,
