@@ -12,7 +12,6 @@ import argparse
 import json
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -116,7 +115,7 @@ def watched(browser, command, stream, output):
                 page.wait_for_selector("#signals tr", timeout=120_000)
                 yield psutil.Process(run.pid), page
             finally:
-                run.send_signal(signal.SIGINT)
+                run.terminate()
                 run.communicate()
 
 
