@@ -1,18 +1,17 @@
 """One emitter's position and its covariance, with the stations' errors as nuisance parameters.
 
-A line misses the emitter by its station's shared errors and by an error of its own. That is
-Gaussian, or comes from a wider Gaussian, or is wild and points anywhere. Expectation-maximisation
-learns the shares of the three and the first's width, and each of its steps solves the linearised
-problem for every size of the shared errors.
+A line misses the emitter by its station's shared errors and by an error of its own.
+Expectation-maximisation learns the scatter of the latter and the share of wild lines, and each of
+its steps solves the linearised problem for every size of the shared errors.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
 
-from crossbearing.locating import shared_errors
+from crossbearing.locating import own_errors, shared_errors
 from crossbearing.locating.bearings import Bearings, Floats, numbered
 from crossbearing.locating.search import Crossing, bounded
 
@@ -20,9 +19,9 @@ CONFIDENCE = 0.95
 RADIUS = float(np.sqrt(-2 * np.log(1 - CONFIDENCE)))
 """Of the ellipse, in standard errors."""
 
-_WIDER = 4.0  # the second Gaussian, against the first
-_SHARES = np.array([0.85, 0.05, 0.1])  # of the three kinds of error, before they are measured
-_SHARES_WORTH, _SCATTER_WORTH, _POOLED_WORTH = 10, 2, 10  # each prior's weight, in bearings
+_WILD = 0.1  # the share of wild bearings, before it is measured
+_WILD_WORTH, _SCATTER_WORTH, _POOLED_WORTH = 10, 2, 10  # each prior's weight, in bearings
+_PRUNED_AFTER, _NEGLIGIBLE = 4, 1e-7  # from that round on, sizes this unlikely are passed over
 _LEAST_SCATTER = 0.02  # of a stated error; bearings that repeat exactly were rounded
 _MOST_ROUNDS, _SETTLED = 25, 0.03  # a step under this many standard errors ends the rounds
 _VAGUE = 1e-12  # the precision of the position's prior, which only keeps the equations regular
@@ -58,6 +57,11 @@ class _Step(NamedTuple):
     parameters: float
     """How many the fit has in effect used up."""
     size: float
+    """The likeliest size of the largest shared error."""
+    standardised: Floats
+    """Each term's root mean square, over its standard deviation."""
+    chance: Floats
+    """Of each point of the grid."""
 
 
 def solve(lines: Bearings, start: Crossing, known: Knowledge) -> Solution:
@@ -65,33 +69,37 @@ def solve(lines: Bearings, start: Crossing, known: Knowledge) -> Solution:
     misses, slopes = lines.misses(point)
     # The array's error depends on the true angle. The measured one holds the error itself.
     design = shared_errors.design_of(lines._replace(on_array=lines.on_array - misses))
-    shares, scatter, scale = _SHARES, start.scale, np.full(len(misses), start.scale)
-    own, freedom = misses, 0.0
+    wild, scatter, scale = _WILD, start.scale, np.full(len(misses), start.scale)
+    own, freedom, tails = misses, 0.0, np.ones(len(design.kind))
+    as_stated = design.alone & known.stated  # a lone bearing shows nothing of its error's shape
+    likely: Any = slice(None)
     for round_ in range(_MOST_ROUNDS):
         std = lines.std * scale
-        kinds, log_odds = _kinds(own, std, shares)
-        precision = kinds[0] + kinds[1] / _WIDER**2
-        # Doubt about a line's kind costs information (Louis, 1982).
-        doubt = (kinds[0] + kinds[1] / _WIDER**4 - precision**2) * (own / std) ** 2
-        kept = float(np.clip(1 - doubt.sum() / (precision.sum() + _SHARES_WORTH), 0.3, 1))
-        grid = _grid(design, lines, known, scatter if round_ else None, freedom)
-        step = _step(design, slopes, misses, kept * precision / std**2, *grid)
+        found = own_errors.weights(own, std, wild, as_stated)
+        weights = np.where(as_stated, 1, own_errors.efficiency(found, own / std))
+        weights *= found.precision / std**2
+        grid, prior = _grid(design, lines, known, scatter if round_ else None, freedom)
+        step = _step(design, slopes, misses, weights, grid[likely] * tails, prior[likely])
+        if round_ == _PRUNED_AFTER:
+            likely = np.flatnonzero(step.chance > _NEGLIGIBLE)
         move = bounded(step.move, point, lines)
         point = point + move
         misses, slopes = lines.misses(point)
         own = misses - step.shared
+        # Sites' errors come from reflections too, and have the same tails.
+        of_sites = design.kind == shared_errors.SITE
+        sites = own_errors.weights((step.standardised * tails)[of_sites], 1.0, 0.0)
+        tails[of_sites] = sites.precision**-0.5
 
-        counts = kinds.sum(axis=1)
-        shares = (counts + _SHARES_WORTH * _SHARES) / (len(own) + _SHARES_WORTH)
-        squares = np.bincount(station, precision * (own / lines.std) ** 2)
-        freedom = max(counts[:2].sum() - step.parameters, 0)
-        before = scatter
+        tame = found.belongs.sum()
+        wild = (len(own) - tame + _WILD_WORTH * _WILD) / (len(own) + _WILD_WORTH)
+        squares = np.bincount(station, found.precision * (own / lines.std) ** 2)
+        freedom, before = max(tame - step.parameters, 0), scatter
         scatter = float(np.sqrt((squares.sum() + _SCATTER_WORTH) / (freedom + _SCATTER_WORTH)))
-        freedoms = np.bincount(station, 1 - kinds[2]) * freedom / (counts[:2].sum() + 1e-9)
+        freedoms = np.bincount(station, found.belongs) * freedom / (tame + 1e-9)
         scale = np.sqrt((squares + _POOLED_WORTH * scatter**2) / (freedoms + _POOLED_WORTH))
         scale = np.maximum(scale, _LEAST_SCATTER)[station]
-        if known.stated:
-            scale[design.alone] = max(scatter, 1)
+        scale[as_stated] = max(scatter, 1)
         still = move @ np.linalg.pinv(step.covariance) @ move < _SETTLED**2
         if round_ > 1 and still and abs(scatter / before - 1) < _SETTLED:
             break
@@ -100,17 +108,8 @@ def solve(lines: Bearings, start: Crossing, known: Knowledge) -> Solution:
     if not known.stated:  # the errors' size came from the lines, so the ellipse is Student's
         freedom += _SCATTER_WORTH
         covariance = covariance * freedom * np.expm1(RADIUS**2 / freedom) / RADIUS**2
-    return Solution(point, covariance, 1 - kinds[2], log_odds, max(scatter, step.size))
-
-
-def _kinds(own: Floats, std: Floats, shares: Floats) -> tuple[Floats, float]:
-    """``(3, lines)``: the probability of each kind of error."""
-    densities = np.ones((3, len(own)))
-    for kind, width in enumerate((std, _WIDER * std)):
-        densities[kind] = np.sqrt(2 * np.pi) / width * np.exp(-0.5 * (own / width) ** 2)
-    densities *= shares[:, None]
-    total = densities.sum(axis=0)
-    return densities / total, float(np.log(total).sum())
+    log_odds = float(np.log(found.density).sum())
+    return Solution(point, covariance, found.belongs, log_odds, max(scatter, step.size))
 
 
 def _grid(
@@ -173,8 +172,10 @@ def _step(
     unit = units[chance.argmax()]
     inverse = np.linalg.inv(normal * np.outer(unit, unit) + np.diag(ridge))
     parameters = len(ridge) - inverse.diagonal() @ ridge
-    size = float(np.max(unit[2:], initial=0))
-    return _Step(mean[:2], _covering(spreads, chance), terms @ mean[2:], parameters, size)
+    size = float(np.max(unit[2:][design.kind != shared_errors.SITE], initial=0))
+    standardised = np.sqrt((inverse @ (pull * unit)) ** 2 + inverse.diagonal())[2:]
+    covariance = _covering(spreads, chance)
+    return _Step(mean[:2], covariance, terms @ mean[2:], parameters, size, standardised, chance)
 
 
 def _covering(covariances: Floats, chance: Floats) -> Floats:

@@ -13,7 +13,7 @@ _MOST_VOTES = 1.5
 _WILD = 0.2  # the share of bearings that is taken to point anywhere, before it is measured
 # Errors may have been understated. Each wider scale is less likely by the same odds.
 _SCALES, _SCALE_NATS, _WIDEST = (1, 3, 9, 27), 2.0, np.radians(15)
-_ALIAS_ODDS = 0.8  # breaks a tie in favour of the direction that the estimator reported
+_ALIAS_NATS = 1.0  # breaks a tie in favour of the directions that the estimator reported
 _RIVAL_NATS = np.log(20)
 _FAR = 1e4  # extents
 
@@ -57,6 +57,7 @@ def best_crossing(lines: Bearings, stated: bool) -> Crossing | None:
         points = points + bounded(step[..., 0], points, lines)
     odds = _odds(lines, lines.misses(points)[0], scale)
     scores = _score(lines, odds) - penalties[chosen]
+    scores -= _ALIAS_NATS * (odds > 1) @ lines.alias / np.maximum((odds > 1).sum(axis=1), 1)
     first = int(scores.argmax())
     rivals = (odds[at] > 1 for at in np.flatnonzero(scores > scores[first] - _RIVAL_NATS))
     rival = any(_is_rival(lines, odds[first] > 1, other) for other in rivals)
@@ -88,7 +89,7 @@ def _crossings(lines: Bearings, rng: np.random.Generator) -> Floats:
 def _odds(lines: Bearings, misses: Floats, scale: float | Floats) -> Floats:
     """That each line points at the point, and not anywhere."""
     std = (scale * lines.std).astype(misses.dtype)
-    prior = (1 - _WILD) / _WILD * np.sqrt(2 * np.pi) * np.where(lines.alias, _ALIAS_ODDS, 1)
+    prior = (1 - _WILD) / _WILD * np.sqrt(2 * np.pi)
     return (prior / std).astype(misses.dtype) * np.exp(-0.5 * np.minimum((misses / std) ** 2, 100))
 
 

@@ -19,10 +19,14 @@ _HARMONICS = 3
 _MOST_MOVING = 16  # stations; any more have only their constants
 
 _RATIOS = 2.0 ** np.array([-3, -2, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 4, 5])  # to the expected size
-_UNSTATED = 0.5  # the expected size, if the bearings' scatter uses up all of their stated error
+# If the bearings' scatter uses up all of their stated error, half as much variance is taken to be
+# shared on top of it.
+_UNSTATED = 0.5**0.5
 # The spread of the size's logarithm, as Student's t with 3 degrees of freedom: narrow if the stated
 # errors show the size, and otherwise a factor of about two.
 _SPREAD_IF_SHOWN, _SPREAD_IF_NOT = 0.1, 0.5
+# An estimator measures its array's error from about six residuals, the same ones in every block.
+_SPREAD_OF_ARRAY = (2 * 6) ** -0.5
 # How the variance divides among the constant, the first harmonic and the higher ones.
 _SHAPES = np.array([[1, 0, 0], [0.1, 0.85, 0.05], [0.4, 0.3, 0.3]])
 _SHAPES_OF_ARRAY, _SHAPES_OF_ANY = (0.05, 0.65, 0.3), (0.96, 0.02, 0.02)
@@ -74,7 +78,8 @@ def sizes(
     `exact` if the user gave it. `of_array` says that the stated errors are mostly the array's.
     """
     ratios = np.ones(1) if exact or not len(design.kind) else _RATIOS
-    spread = _SPREAD_IF_NOT if expected is None else _SPREAD_IF_SHOWN
+    spread = _SPREAD_OF_ARRAY if of_array else _SPREAD_IF_SHOWN
+    spread = _SPREAD_IF_NOT if expected is None else spread
     logs = np.log(ratios)
     prior = (1 + (logs / spread) ** 2 / 3) ** -2 * (np.gradient(logs) if len(logs) > 1 else 1)
     totals = ratios * (_UNSTATED if expected is None else expected)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from crossbearing.errors import InputError
 from crossbearing.scanning.chunks import Chunk, rate_of
+from crossbearing.scanning.cuts import LONGEST_PAUSE
 from crossbearing.scanning.detection import Detection, detect
-from crossbearing.scanning.patches import LONGEST_PAUSE, Patch, join
+from crossbearing.scanning.patches import Patch, join
 
 _MOST_THREADS = 4  # reading and estimating take the caller's thread a quarter as long as detecting
 _LONGEST_BURST = 32  # frames; one this short is not divided at the end of a dwell

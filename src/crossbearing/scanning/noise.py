@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crossbearing.scanning.spectrogram import BINS_PER_SNAPSHOT, Complexes, Spectrogram
+from crossbearing.scanning.cells import Complexes
+from crossbearing.scanning.spectrogram import BINS_PER_SNAPSHOT, Spectrogram
 
 _CELLS_IN_A_BAND = 1024  # which measure its floor to about 4%
+_SAMPLED_BANDS = 64  # are enough to show how the noise is correlated
 _SIGNAL_GAP = 4.0  # between eigenvalues; ambient noise spreads them more evenly than this
 _LOADING = 1e-6  # of a band's power: the precision of single floats, with a margin
 _DYNAMIC_RANGE = 1e-8  # below the strongest band, the window's own sidelobes are the floor
@@ -28,13 +30,9 @@ class Noise(NamedTuple):
     channels: float
     """How many independent channels that sum is worth."""
 
-    def whitened(self, covariance: Complexes) -> Complexes:
-        """For ``(count, channels, channels)``."""
-        return _whitened(covariance, self.whitener)
-
 
 def noise_under(spectrogram: Spectrogram) -> Noise:
-    bins, channels, frames = spectrogram.cells.shape
+    channels, frames, bins = spectrogram.cells.shape
     wanted = max(_CELLS_IN_A_BAND, 64 * channels) / frames
     width = min(max(2 ** round(np.log2(wanted)), 8), bins // 4)
     bands = spectrogram.covariance.reshape(-1, width, channels, channels).mean(
@@ -43,7 +41,7 @@ def noise_under(spectrogram: Spectrogram) -> Noise:
     power = np.einsum("bmm->b", bands).real / channels
     bands += (_LOADING * power + _DYNAMIC_RANGE * power.max())[:, None, None] * np.eye(channels)
 
-    shape = _spatial_shape(bands)
+    shape = _spatial_shape(bands[:: max(len(bands) // _SAMPLED_BANDS, 1)])
     values, vectors = np.linalg.eigh(shape)
     whitener = (vectors / np.sqrt(values)) @ vectors.conj().T
     smaller = np.linalg.eigvalsh(_whitened(bands, whitener))[:, : channels // 2].mean(axis=1)
@@ -72,7 +70,7 @@ def _spatial_shape(bands: Complexes) -> Complexes:
     quiet = np.flatnonzero((values[:, 1:] < _SIGNAL_GAP * values[:, :-1]).all(axis=1))
     quiet = quiet[np.argsort(values[quiet, -1])][len(quiet) // 8 : len(quiet) // 2]
     scaled = bands / np.einsum("bmm->b", bands).real[:, None, None] * channels
-    if len(quiet) < max(len(bands) // 64, 1):  # signals fill the band
+    if not len(quiet):  # signals fill the band
         return np.diag(scaled.mean(axis=0).diagonal())
     return scaled[quiet].mean(axis=0)
 

@@ -20,6 +20,7 @@ from crossbearing.scanning.chunks import chunks, part_of, rate_of
 from crossbearing.scanning.detection import Detection
 from crossbearing.scanning.dwells import detections, dwells
 from crossbearing.scanning.patches import Patch
+from crossbearing.scanning.pieces import spill
 
 Estimator = Callable[[Block, float], Estimate]
 """Takes a block that holds a covariance, and its snapshots. Returns a batch of that one block."""
@@ -188,7 +189,7 @@ def _estimated(patch: Patch, estimator: Estimator) -> Signal:
     offset_hz = (patch.centre - 0.5) * rate / patch.bins - rate / 2
     block = replace(
         part_of(patch.block, patch.start, patch.end),
-        samples=patch.covariance * patch.width / patch.cells,
+        samples=patch.covariance * patch.bins / (patch.end - patch.start),
     )
     steered = block
     if tuned:
@@ -227,11 +228,11 @@ def _without_leaks(patch: Patch, signals: dict[Patch, Signal]) -> Signal:
         at = np.nanargmax(neighbour.fit.power[0])
         its_azimuth, its_std, its_power = (values[0, at] for values in _compared(neighbour.fit))
         apart = np.abs((azimuth - its_azimuth + 180) % 360 - 180)
-        gap = max(patch.band[0] - other.band[1], other.band[0] - patch.band[1], 0)
-        most = its_power * min(2, (other.width / max(gap, 1)) ** 2)
+        most = 2 * its_power * spill(other.band, patch.band, patch.bins)
+        covered = other.band[0] < patch.centre < other.band[2] and other.width > 2 * patch.width
         spilt = (apart < 3 * np.hypot(std, its_std)) & (power < most)
         # The strongest source is the patch's own, unless the other signal lies right over it.
-        own &= ~(spilt & ((power < power.max()) | (gap == 0 and other.width > 2 * patch.width)))
+        own &= ~(spilt & ((power < power.max()) | covered))
     return replace(signal, fit=_only(fit, np.flatnonzero(own))) if 0 < own.sum() < count else signal
 
 

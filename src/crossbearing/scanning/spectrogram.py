@@ -8,7 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
-Complexes = NDArray[np.complexfloating]
+from crossbearing.scanning.cells import (
+    Complexes,
+    bin_covariances,
+    mirror_products,
+    subtract_mirrors,
+)
+from crossbearing.scanning.compiling import compiled
 
 _KAISER_BETA = 10.0  # sidelobes of -74 dB, and a main lobe that ends 3.3 bins from its peak
 MAIN_LOBE = 4
@@ -18,11 +24,14 @@ BINS_PER_SNAPSHOT = float(np.mean(_taper**4) / np.mean(_taper**2) ** 2)
 """The window makes neighbouring bins alike, so that this many count as one independent sample."""
 _IMAGE_BINS = 8  # over which a receiver's imbalance is taken to be the same
 _STRONGEST_IMAGE = 0.1  # as a share of its signal's power: an imbalance of 6 dB or 35°
+_FAINTEST_IMAGE = 0.01  # as a share of the power in a quiet band; a fainter one is left
+
+_covariances = compiled(bin_covariances)
 
 
 class Spectrogram(NamedTuple):
     cells: Complexes
-    """``(bins, channels, frames)`` by rising frequency. A frame's powers sum to the samples'."""
+    """``(channels, frames, bins)`` by rising frequency. A frame's powers sum to the samples'."""
     covariance: Complexes
     """``(bins, channels, channels)``, the mean over the frames."""
     edges: NDArray[np.int64]
@@ -34,20 +43,17 @@ def spectrogram(samples: Complexes, bins: int) -> Spectrogram:
     frames = -(-samples.shape[1] // bins)
     hop = (samples.shape[1] - bins) // (frames - 1)
     framed = sliding_window_view(samples, bins, axis=1)[:, ::hop][:, :frames]
-    cells = np.empty((bins, len(samples), frames), np.complex64)
-    for channel, own in enumerate(framed):  # one at a time stays in the processor's cache
-        cells[:, channel] = fft.fft(own * _window(bins), overwrite_x=True).T
+    cells = np.empty((len(samples), frames, bins), np.complex64)
+    for own, tapered in zip(framed, cells, strict=True):  # one stays in the processor's cache
+        np.multiply(own, _window(bins), out=tapered)
+        if not np.may_share_memory(spectra := fft.fft(tapered, overwrite_x=True), tapered):
+            tapered[:] = spectra
     _remove_dc(cells)
-    covariance = covariances(cells)
+    covariance = _covariances(cells, (0, bins), (0, frames))
     _remove_images(cells, covariance)
     edges = np.arange(frames + 1) * hop + (bins - hop) // 2
     edges[[0, -1]] = 0, samples.shape[1]
     return Spectrogram(cells, covariance, edges)
-
-
-def covariances(cells: Complexes) -> Complexes:
-    """``(..., channels, channels)``, the mean over the last axis of ``(..., channels, cells)``."""
-    return np.vecdot(cells[..., None, :, :], cells[..., None, :]) * np.float32(1 / cells.shape[-1])
 
 
 @lru_cache(maxsize=4)
@@ -59,36 +65,44 @@ def _window(bins: int) -> Complexes:
 
 def _remove_dc(cells: Complexes) -> None:
     """Subtract each channel's constant. Its median is not moved by a packet at the centre."""
-    centre = len(cells) // 2
+    _, frames, bins = cells.shape
+    centre, shape = bins // 2, fft.fft(_window(bins))
     near = slice(centre - 2 * MAIN_LOBE, centre + 2 * MAIN_LOBE + 1)
-    shape = fft.fft(_window(len(cells)))
-    constant = np.median(cells[centre].real, axis=1) + 1j * np.median(cells[centre].imag, axis=1)
-    cells[near] -= np.outer(shape[near] / shape[centre], constant)[..., None]
+    real, imag = np.sort([cells[..., centre].real, cells[..., centre].imag])[..., frames // 2]
+    cells[..., near] -= (real + 1j * imag)[:, None, None] * (shape[near] / shape[centre])
 
 
 def _remove_images(cells: Complexes, covariance: Complexes) -> None:
     """Subtract from each narrow band what the conjugate of its much stronger mirror explains.
 
     An imbalance of I and Q adds c conj(X(-f)) to X(f), with each channel's own c. Signals that were
-    sent at f are independent of X(-f), so they stay.
+    sent at f are independent of X(-f), so they stay. Arrays are ``(side, band, channel)``.
     """
-    centre, channels, frames = len(cells) // 2, *cells.shape[1:]
-    steps = np.arange(1, (centre - 1) // _IMAGE_BINS * _IMAGE_BINS + 1).reshape(-1, _IMAGE_BINS)
-    own = centre + np.concatenate([steps, -steps])
-    power = np.einsum("bmm->bm", covariance).real
-    weak, strong = power[own].sum(axis=1), power[2 * centre - own].sum(axis=1)
-    chosen = weak.sum(axis=1) < _STRONGEST_IMAGE * strong.sum(axis=1)
-    if not chosen.any():
+    channels, frames, bins = cells.shape
+    centre = bins // 2
+    steps = np.arange(centre).reshape(-1, _IMAGE_BINS)
+    own = np.einsum("bmm->bm", covariance).real[centre + np.array([steps, -steps])].sum(axis=2)
+    own = own.astype(float) + np.finfo(np.float32).tiny
+    mirrored, total = own[::-1], own.sum(axis=2)
+    plain = total < _STRONGEST_IMAGE * total[::-1]
+    if not plain.any():
         return
-    own, weak, strong = own[chosen], weak[chosen], strong[chosen] + np.finfo(np.float32).tiny
-    mirrored = cells[2 * centre - own]
-    np.conjugate(mirrored, out=mirrored)
-    bands = cells[own]
-    leak = np.vecdot(mirrored, bands).sum(axis=1) / (frames * strong)
+    measured = mirror_products(cells).T[steps].sum(axis=1) / mirrored
     # Without an image, each channel's squared coherence times the snapshots is exponential.
+    clearness = channels * mirrored / total[..., None]
+    coherence = np.sum(np.abs(measured) ** 2 * clearness, axis=2)
     snapshots = frames * _IMAGE_BINS / BINS_PER_SNAPSHOT
-    coherence = np.sum(np.abs(leak) ** 2 * strong, axis=1) / weak.mean(axis=1)
-    found = coherence * snapshots > channels + 5 * np.sqrt(channels)
-    mirrored *= np.where(found[:, None], leak, 0).astype(np.complex64)[:, None, :, None]
-    bands -= mirrored
-    cells[own], covariance[own] = bands, covariances(bands)
+    found = plain & (coherence * snapshots > channels + 5 * channels**0.5)
+    if not found.any():
+        return
+    # Where another signal hides an image, the imbalance that the other bands show is taken.
+    usual = np.average(measured[found], 0, clearness[found])
+    leak = np.where(found[..., None], measured, usual).astype(np.complex64)
+    quiet = np.sort(total, axis=None)[total.size // 4]
+    chosen = (np.sum(np.abs(leak) ** 2 * mirrored, axis=2) > _FAINTEST_IMAGE * quiet).any(axis=0)
+    for band in np.flatnonzero(chosen).tolist():
+        subtract_mirrors(cells, (band * _IMAGE_BINS, (band + 1) * _IMAGE_BINS), *leak[:, band])
+    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)) * _IMAGE_BINS
+    for first, last in edges.reshape(-1, 2).tolist():
+        for span in (centre + first, centre + last), (centre - last + 1, centre - first + 1):
+            covariance[slice(*span)] = _covariances(cells, span, (0, frames))

@@ -7,9 +7,11 @@ from numba import njit
 from numpy.typing import NDArray
 
 from crossbearing.tracking import filters
-from crossbearing.tracking.filters import Floats, wrapped
+from crossbearing.tracking.filters import Error, Floats, wrapped
 
 Records = NDArray[np.void]
+Look = tuple[float, float, float]
+"""A block's time, frequency and bandwidth."""
 
 TRACK = np.dtype(
     [
@@ -18,20 +20,31 @@ TRACK = np.dtype(
         ("misses", float),  # looks in its band since it was last seen
         ("corrected", float),  # the time of its filters' state
         ("step", float),  # their unit of time, or 0 until the second look
-        ("variance", float),  # of its last source, like the next four
-        ("elevation", float),
+        ("variance", float),  # that its sources usually have
+        ("elevation", float),  # of its last source, like the next three
         ("elevation_variance", float),
         ("frequency", float),
         ("bandwidth", float),
-    ]
+        ("steps", float),  # from its filters' state to the present look, like the next three
+        ("expected", float),
+        ("in_band", bool),
+        ("crowded", bool),
+    ],
+    align=True,
 )
 ANGLE, VARIANCE, ELEVATION, ELEVATION_VARIANCE = range(4)
 """The columns of a look's sources."""
 
 _BIRTH = 0.01 / 360  # the density of new sources: one in a hundred looks, anywhere
 _CLIMB_DEG = 5.0  # how far an elevation may move from one sighting to the next
-_MERGING_DEG = 15.0  # sources further apart than this are not taken for one by a usable array
-_ESTABLISHED = 4  # sightings, before a track can be said to hide behind another
+_ESTABLISHED = 4  # sightings, before a track counts as another's neighbour
+# Within this angle, two sources may disturb each other's estimates on a small array. The variance
+# that this adds is a bias that lasts about so many blocks, which are then worth one.
+_NEIGHBOUR_DEG, _BIAS_BLOCKS = 60.0, 100.0
+_DISTURBED = 1.3  # times the usual variance; an estimate of it scatters by less
+_MERGING_DEG = 25.0  # sources further apart are not taken for one by a usable array
+_SILENCE = 0.2  # the odds that a track's neighbour has fallen silent, against its being hidden
+_MEMORY = 0.25, 0.01  # how fast the usual variance follows a source's: alone, and in a crowd
 
 
 @njit(cache=True)
@@ -41,36 +54,51 @@ def _presence(track: np.void) -> float:
 
 
 @njit(cache=True)
-def _steps(track: np.void, time: float) -> float:
-    return max(time - track["corrected"], 0.0) / track["step"] if track["step"] else 0.0
+def _error(track: np.void, variance: float) -> Error:
+    usual = min(variance, track["variance"]) if track["crowded"] else variance
+    return usual, _BIAS_BLOCKS * max(variance - _DISTURBED * usual, 0.0)
 
 
 @njit(cache=True)
-def _in_band(track: np.void, frequency: float, bandwidth: float) -> bool:
-    """Whether each band holds the other's centre, if the narrower one is doubled."""
-    narrower, wider = min(bandwidth, track["bandwidth"]), max(bandwidth, track["bandwidth"])
-    return abs(frequency - track["frequency"]) <= min(narrower, wider / 2)
+def _neighbours(first: np.void, second: np.void, within_deg: float) -> bool:
+    return (
+        first["number"] != second["number"]
+        and first["in_band"]
+        and second["in_band"]
+        and min(first["hits"], second["hits"]) >= _ESTABLISHED
+        and abs(wrapped(first["expected"] - second["expected"])) < within_deg
+    )
 
 
 @njit(cache=True)
-def gains(
-    tracks: Records,
-    banks: Records,
-    sources: Floats,
-    time: float,
-    frequency: float,
-    bandwidth: float,
-) -> Floats:
-    """``(tracks, sources)``: the log odds that a source is a track's and not new, or else zero."""
+def gains(tracks: Records, banks: Records, sources: Floats, look: Look) -> Floats:
+    """Bring the tracks up to the look, and give the log odds that a source is a track's, not new.
+
+    The odds are ``(tracks, sources)``, and zero where they would be less.
+    """
+    time, frequency, bandwidth = look
+    for t in range(len(tracks)):
+        track = tracks[t]
+        narrower, wider = min(bandwidth, track["bandwidth"]), max(bandwidth, track["bandwidth"])
+        track["in_band"] = abs(frequency - track["frequency"]) <= min(narrower, wider / 2)
+        if track["in_band"]:
+            elapsed = max(time - track["corrected"], 0.0)
+            track["step"] = track["step"] or elapsed
+            track["steps"] = elapsed / track["step"] if elapsed else 0.0
+            track["expected"] = filters.summary(banks[t], track["steps"], 0.0)[0]
     odds = np.zeros((len(tracks), len(sources)))
     for t in range(len(tracks)):
         track = tracks[t]
-        if not _in_band(track, frequency, bandwidth):
+        if not track["in_band"]:
             continue
-        track["step"] = track["step"] or max(time - track["corrected"], 0.0)
+        track["crowded"] = False
+        for other in tracks:
+            track["crowded"] |= _neighbours(track, other, _NEIGHBOUR_DEG) and other["misses"] < 3
         for s in range(len(sources)):
             source = sources[s]
-            fit = filters.likelihood(banks[t], _steps(track, time), source[ANGLE], source[VARIANCE])
+            error = _error(track, source[VARIANCE])
+            error = error[0], error[1] / _BIAS_BLOCKS
+            fit = filters.likelihood(banks[t], track["steps"], source[ANGLE], error)
             spread = source[ELEVATION_VARIANCE] + track["elevation_variance"] + _CLIMB_DEG**2
             fit /= (1 + (source[ELEVATION] - track["elevation"]) ** 2 / (4 * spread)) ** 2.5
             odds[t, s] = math.log(max(fit * _presence(track) / _BIRTH, 1.0))
@@ -78,27 +106,19 @@ def gains(
 
 
 @njit(cache=True)
-def _merged(
-    tracks: Records,
-    banks: Records,
-    owner: NDArray[np.int64],
-    source: Floats,
-    t: int,
-    u: int,
-    time: float,
-) -> bool:
+def _blends(first: np.void, bank: Records, second: np.void, source: Floats) -> bool:
     """Whether one source is likelier the blend of two tracks than the first of them alone."""
-    first = filters.summary(banks[t], _steps(tracks[t], time), 0.0)[0]
-    second = filters.summary(banks[u], _steps(tracks[u], time), 0.0)[0]
-    apart = abs(wrapped(second - first))
-    if apart > _MERGING_DEG:
+    if not _neighbours(first, second, _MERGING_DEG):
         return False
     # A blend lies anywhere between the two, by their powers.
-    outside = max(abs(wrapped(source[ANGLE] - first - wrapped(second - first) / 2)) - apart / 2, 0)
-    width = apart + math.sqrt(math.tau * source[VARIANCE])
-    blend = math.exp(-(outside**2) / (2 * source[VARIANCE])) / width
-    alone = filters.likelihood(banks[t], _steps(tracks[t], time), source[ANGLE], source[VARIANCE])
-    return blend * _presence(tracks[u]) > alone * 0.2
+    half = wrapped(second["expected"] - first["expected"]) / 2
+    outside = max(abs(wrapped(source[ANGLE] - first["expected"] - half)) - abs(half), 0)
+    variance = source[VARIANCE] + filters.summary(bank, first["steps"], 0.0)[2]
+    blend = math.exp(-(outside**2) / (2 * variance)) / (
+        2 * abs(half) + math.sqrt(math.tau * variance)
+    )
+    alone = filters.likelihood(bank, first["steps"], source[ANGLE], (source[VARIANCE], 0.0))
+    return blend * _presence(second) > alone * _SILENCE
 
 
 @njit(cache=True)
@@ -108,7 +128,7 @@ def advance(
     count: int,
     sources: Floats,
     owner: NDArray[np.int64],
-    look: tuple[float, float, float],
+    look: Look,
     next_number: int,
     found: Floats,
 ) -> tuple[int, int]:
@@ -117,7 +137,6 @@ def advance(
     Fills `found` with each source's number, angle, standard error and rate. Returns how many
     tracks there are, and the next free number.
     """
-    time, frequency, bandwidth = look
     seen, blended = np.zeros(len(tracks), np.bool_), np.zeros(len(sources), np.bool_)
     for t in owner:
         if t >= 0:
@@ -125,58 +144,69 @@ def advance(
     # Two sources that cross are one for a while. Both tracks coast through that on their own rates.
     for s in range(len(sources)):
         for t in range(count):
+            if not (t == owner[s] or (owner[s] < 0 and tracks[t]["in_band"] and not seen[t])):
+                continue
             for u in range(count):
-                if (
-                    not seen[u]
-                    and not blended[s]
-                    and t != u
-                    and (t == owner[s] or (owner[s] < 0 and not seen[t]))
-                    and min(tracks[t]["hits"], tracks[u]["hits"]) >= _ESTABLISHED
-                    and _in_band(tracks[t], frequency, bandwidth)
-                    and _in_band(tracks[u], frequency, bandwidth)
-                    and _merged(tracks, banks, owner, sources[s], t, u, time)
+                if not (seen[u] or blended[s]) and _blends(
+                    tracks[t], banks[t], tracks[u], sources[s]
                 ):
                     blended[s], owner[s], seen[t], seen[u] = True, t, True, True
-                    tracks[u]["misses"] += 0.1
+                    tracks[u]["misses"] += 1 / _BIAS_BLOCKS
     for s in range(len(sources)):
         source, t = sources[s], owner[s]
         if t < 0:
             t, count = count, count + 1
-            tracks[t]["number"], tracks[t]["hits"], tracks[t]["step"] = next_number, 0, 0
+            _begin(tracks[t], banks[t], source, look, next_number)
             next_number += 1
-            filters.start(banks[t], source[ANGLE], source[VARIANCE])
         elif not blended[s]:
-            filters.correct(banks[t], _steps(tracks[t], time), source[ANGLE], source[VARIANCE])
+            _correct(tracks[t], banks[t], source, look)
         track, seen[t] = tracks[t], True
-        if not blended[s]:
-            track["corrected"] = max(time, track["corrected"]) if track["hits"] else time
-            track["hits"], track["misses"] = track["hits"] + 1, 0
-            track["variance"], track["elevation"] = source[VARIANCE], source[ELEVATION]
-            track["elevation_variance"] = source[ELEVATION_VARIANCE]
-            track["frequency"], track["bandwidth"] = frequency, bandwidth
-        angle, rate, variance = filters.summary(banks[t], _steps(track, time), source[VARIANCE])
+        usual, further = _error(track, source[VARIANCE])
+        angle, rate, variance = filters.summary(banks[t], track["steps"], usual)
+        if further or blended[s]:  # the filters have not taken the source in, but its record may
+            miss = wrapped(source[ANGLE] - angle)
+            # A track that coasts may have turned, and a large miss is likelier that than noise.
+            own = variance + (0 if blended[s] else miss**2 / 3)
+            angle += miss * own / (own + further / _BIAS_BLOCKS + usual * filters.LEAST_SHARED)
         found[s, 0], found[s, 1], found[s, 2] = track["number"], wrapped(angle), math.sqrt(variance)
         found[s, 3] = rate / track["step"] if track["step"] else 0.0
-    return _prune(tracks, banks, count, seen, look), next_number
+    return _prune(tracks, banks, count, seen), next_number
 
 
 @njit(cache=True)
-def _prune(
-    tracks: Records,
-    banks: Records,
-    count: int,
-    seen: NDArray[np.bool_],
-    look: tuple[float, float, float],
-) -> int:
+def _begin(track: np.void, bank: Records, source: Floats, look: Look, number: int) -> None:
+    filters.start(bank, source[ANGLE], source[VARIANCE])
+    track["number"], track["hits"], track["step"], track["crowded"] = number, 0, 0, False
+    track["corrected"], track["variance"] = look[0], source[VARIANCE]
+    _note(track, source, look)
+
+
+@njit(cache=True)
+def _correct(track: np.void, bank: Records, source: Floats, look: Look) -> None:
+    filters.correct(bank, track["steps"], source[ANGLE], _error(track, source[VARIANCE]))
+    track["corrected"] = max(look[0], track["corrected"])
+    growth = source[VARIANCE] / track["variance"]
+    track["variance"] *= growth ** (_MEMORY[1] if track["crowded"] and growth > 1 else _MEMORY[0])
+    _note(track, source, look)
+
+
+@njit(cache=True)
+def _note(track: np.void, source: Floats, look: Look) -> None:
+    track["hits"], track["misses"], track["steps"] = track["hits"] + 1, 0, 0
+    track["elevation"], track["elevation_variance"] = source[ELEVATION], source[ELEVATION_VARIANCE]
+    track["frequency"], track["bandwidth"] = look[1], look[2]
+
+
+@njit(cache=True)
+def _prune(tracks: Records, banks: Records, count: int, seen: NDArray[np.bool_]) -> int:
     """A track ends when not even a source at its best place would be its own rather than new."""
-    time, frequency, bandwidth = look
     kept = 0
     for t in range(count):
         track = tracks[t]
-        if not seen[t] and _in_band(track, frequency, bandwidth):
+        if track["in_band"] and not seen[t]:
             track["misses"] += 1
             if (
-                filters.peak(banks[t], _steps(track, time), track["variance"]) * _presence(track)
+                filters.peak(banks[t], track["steps"], track["variance"]) * _presence(track)
                 < _BIRTH
             ):
                 continue

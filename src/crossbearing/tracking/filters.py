@@ -13,6 +13,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Error = tuple[float, float]
+"""A measurement's variance as its track usually has it, and a further one that no model scales."""
 
 # The density of white angular acceleration, in degrees² a step³. Zero is a source that stands
 # still. The others span from a degree of drift in 300 steps to a degree in each.
@@ -27,7 +29,7 @@ _PRIOR /= _PRIOR.sum()
 _SWITCH = 0.02  # the chance, at each look, that a source changes its way of moving
 _FIRST_RATE_STD = np.where(_AGILITY > 0, 1 + 9 * np.sqrt(_AGILITY), 0.0)  # degrees a step
 # The jitter cannot be measured well enough to show that less than this share of a variance stays.
-_LEAST_SHARED = 0.2
+LEAST_SHARED = 0.2
 
 MODELS = len(_PRIOR)
 FILTER = np.dtype(
@@ -60,19 +62,24 @@ def _predicted(bank: NDArray[np.void], m: int, steps: float) -> tuple[float, flo
 
 
 @njit(cache=True)
-def _density(bank: NDArray[np.void], m: int, steps: float, angle: float, variance: float) -> float:
+def _noise(m: int, error: Error) -> float:
+    return _JITTER[m] * error[0] + error[1]
+
+
+@njit(cache=True)
+def _density(bank: NDArray[np.void], m: int, steps: float, angle: float, error: Error) -> float:
     expected, spread = _predicted(bank, m, steps)
-    spread += _JITTER[m] * variance
+    spread += _noise(m, error)
     miss = wrapped(angle - expected)
     return bank[m]["weight"] * math.exp(-miss * miss / (2 * spread)) / math.sqrt(math.tau * spread)
 
 
 @njit(cache=True)
-def likelihood(bank: NDArray[np.void], steps: float, angle: float, variance: float) -> float:
+def likelihood(bank: NDArray[np.void], steps: float, angle: float, error: Error) -> float:
     """The density, for each degree, of measuring `angle`."""
     total = 0.0
     for m in range(MODELS):
-        total += _density(bank, m, steps, angle, variance)
+        total += _density(bank, m, steps, angle, error)
     return total
 
 
@@ -85,29 +92,29 @@ def summary(bank: NDArray[np.void], steps: float, variance: float) -> tuple[floa
         rate += bank[m]["weight"] * bank[m]["rate"]
     for m in range(MODELS):
         expected, own = _predicted(bank, m, steps)
-        shared = max(1 - _JITTER[m], _LEAST_SHARED) * variance
+        shared = max(1 - _JITTER[m], LEAST_SHARED) * variance
         spread += bank[m]["weight"] * (own + (expected - angle) ** 2 + shared)
     return angle, rate, spread
 
 
 @njit(cache=True)
-def correct(bank: NDArray[np.void], steps: float, angle: float, variance: float) -> None:
+def correct(bank: NDArray[np.void], steps: float, angle: float, error: Error) -> None:
     """Take in a measurement, and then let each model borrow from the mixture of all."""
-    total = likelihood(bank, steps, angle, variance)
+    total = likelihood(bank, steps, angle, error)
     angle_mean = rate_mean = var = covar = rate_var = 0.0
     centre = summary(bank, steps, 0.0)[0]
     angle = centre + wrapped(angle - centre)
     for m in range(MODELS):
         model = bank[m]
-        model["weight"] = _density(bank, m, steps, angle, variance) / total
+        model["weight"] = _density(bank, m, steps, angle, error) / total
         expected, spread = _predicted(bank, m, steps)
         cross = model["covar"] + steps * (model["rate_var"] + steps * _AGILITY[m] / 2)
-        innovation = spread + _JITTER[m] * variance
+        innovation = spread + _noise(m, error)
         model["angle"] = expected + spread / innovation * (angle - expected)
         model["rate"] += cross / innovation * (angle - expected)
         model["rate_var"] += steps * _AGILITY[m] - cross * cross / innovation
-        model["var"] = spread * _JITTER[m] * variance / innovation
-        model["covar"] = cross * _JITTER[m] * variance / innovation
+        model["var"] = spread * _noise(m, error) / innovation
+        model["covar"] = cross * _noise(m, error) / innovation
         angle_mean += model["weight"] * model["angle"]
         rate_mean += model["weight"] * model["rate"]
     for model in bank:

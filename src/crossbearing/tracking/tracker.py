@@ -113,7 +113,7 @@ class Tracker:
             )
 
         look = time, float(frequency_hz), float(bandwidth_hz)
-        odds = association.gains(self._tracks[: self._count], self._banks, sources, *look)
+        odds = association.gains(self._tracks[: self._count], self._banks, sources, look)
         rows, columns = linear_sum_assignment(odds, maximize=True)
         owner = np.full(len(sources), -1)
         owner[columns] = np.where(odds[rows, columns] > 0, rows, -1)
