@@ -24,6 +24,12 @@ from radio import ARRAY, RATE, TUNED, Sent, error_deg, record, within
 import crossbearing as cb
 
 RIGHT_DEG = 5
+LOADS = (  # name, how many kinds of signal, and whether through a pipe
+    ("Noise", 0, False),
+    ("Two FM, OFDM and 40 packets a second", 4, False),
+    ("The whole scene: 80 packets a second", 8, False),
+    ("The whole scene, through a pipe", 8, True),
+)
 
 
 def scene(rng: np.random.Generator, seconds: float) -> dict[str, list[Sent]]:
@@ -100,8 +106,9 @@ def noise(options: argparse.Namespace) -> None:
         )
 
 
-def write(path: str, seconds: int, busy: bool) -> None:
-    kinds = scene(np.random.default_rng(0), 1).values() if busy else []
+def write(path: str, seconds: int, count: int) -> None:
+    """With the first `count` kinds of the scene's signals."""
+    kinds = list(scene(np.random.default_rng(0), 1).values())[:count]
     second = record([sent for group in kinds for sent in group], 1, 0).T.astype("c8").tobytes()
     with Path(path).open("wb") as file:
         for _ in range(seconds):
@@ -115,11 +122,11 @@ def speed(options: argparse.Namespace) -> None:
     flags = "--array uca:5:0.24m --elevation 0 --datatype cf32 --frequency 433M --sample-rate 2.4M"
     with tempfile.TemporaryDirectory() as folder:
         path, output = f"{folder}/band.cf32", Path(folder, "signals.json")
-        for name, busy, piped in (("Noise", 0, 0), ("The scene", 1, 0), ("The scene, piped", 1, 1)):
+        for name, count, piped in LOADS:
             if (
                 not piped
             ):  # in another process, since a child's peak memory starts from its parent's
-                code = f"import scan; scan.write({path!r}, {options.seconds}, {busy})"
+                code = f"import scan; scan.write({path!r}, {options.seconds}, {count})"
                 code = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); {code}"
                 subprocess.run([sys.executable, "-c", code], check=True)
             began = time.perf_counter()

@@ -133,16 +133,17 @@ def mirror_products(cells: Complexes) -> Complexes:
 
 
 @compiled
-def subtract_mirrors(cells: Complexes, steps: Span, above: Complexes, below: Complexes) -> None:
-    """Take c conj(X(-f)) from X(f), at those distances on both sides of the centre.
+def subtract_mirrors(cells: Complexes, steps: NDArray[np.intp], leak: Complexes) -> None:
+    """Take c conj(X(-f)) from X(f), at those distances above and below the centre.
 
-    Each side has its own c for each channel.
+    `leak` is c, ``(2, channels, steps)``.
     """
     channels, frames, bins = cells.shape
     for channel in range(channels):
+        above, below = leak[0, channel], leak[1, channel]
         for frame in range(frames):
             row = cells[channel, frame]
-            for step in range(steps[0], steps[1]):
-                high, low = row[bins // 2 + step], row[bins // 2 - step]
-                row[bins // 2 + step] = high - above[channel] * low.conjugate()
-                row[bins // 2 - step] = low - below[channel] * high.conjugate()
+            for at in range(len(steps)):
+                high, low = row[bins // 2 + steps[at]], row[bins // 2 - steps[at]]
+                row[bins // 2 + steps[at]] = high - above[at] * low.conjugate()
+                row[bins // 2 - steps[at]] = low - below[at] * high.conjugate()

@@ -40,6 +40,15 @@ def detections(chunks: Iterable[Chunk], threads: int) -> Iterator[Detection]:
         yield from (future.result() for future in pending)
 
 
+def ahead(coming: Iterator[Dwell]) -> Iterator[Dwell]:
+    """Each dwell is found on another thread while the caller estimates from the last."""
+    with ThreadPoolExecutor(1) as finder:
+        following = finder.submit(next, coming, None)
+        while dwell := following.result():
+            following = finder.submit(next, coming, None)
+            yield dwell
+
+
 def dwells(found: Iterable[Detection], dwell_s: float | None) -> Iterator[Dwell]:
     """Without `dwell_s`, a dwell ends whenever all that was read has been looked at."""
     seen: list[Detection] = []

@@ -18,7 +18,7 @@ from crossbearing.estimation.status import MEANING
 from crossbearing.recordings.recording import Block, Recorded, Recording
 from crossbearing.scanning.chunks import chunks, part_of, rate_of
 from crossbearing.scanning.detection import Detection
-from crossbearing.scanning.dwells import detections, dwells
+from crossbearing.scanning.dwells import ahead, detections, dwells
 from crossbearing.scanning.patches import Patch
 from crossbearing.scanning.pieces import spill
 
@@ -147,9 +147,10 @@ def scan_blocks(
     if dwell_s is not None or not live:
         dwell_s = DWELL_S if dwell_s is None else positive_number("`dwell_s=`", dwell_s)
     threads = available() if threads is None else whole_number("threads", threads, 1, 4096)
-    found = detections(chunks(blocks, dwell_s or math.inf), 1 if live else threads)
+    threads = 1 if live else threads
+    found = dwells(detections(chunks(blocks, dwell_s or math.inf), threads), dwell_s)
     usable = False
-    for seen, patches in dwells(found, dwell_s):
+    for seen, patches in ahead(found) if threads > 1 else found:
         usable |= any(detection.power is not None for detection in seen)
         signals = {patch: _estimated(patch, estimator) for patch in patches}
         signals = {patch: signal for patch, signal in signals.items() if signal.fit.count[0]}

@@ -1,5 +1,7 @@
 """Every channel's short-time spectrum, without the receiver's own DC spike and I/Q images."""
 
+import math
+import threading
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,6 +31,20 @@ _FAINTEST_IMAGE = 0.01  # as a share of the power in a quiet band; a fainter one
 _covariances = compiled(bin_covariances)
 
 
+class _Workspace(threading.local):
+    """A thread's memory for its cells. Fresh memory would cost as much as the transform."""
+
+    memory = np.empty(0, np.complex64)
+
+    def cut(self, shape: tuple[int, ...]) -> Complexes:
+        if len(self.memory) < math.prod(shape):
+            self.memory = np.empty(math.prod(shape), np.complex64)
+        return self.memory[: math.prod(shape)].reshape(shape)
+
+
+_workspace = _Workspace()
+
+
 class Spectrogram(NamedTuple):
     cells: Complexes
     """``(channels, frames, bins)`` by rising frequency. A frame's powers sum to the samples'."""
@@ -39,11 +55,14 @@ class Spectrogram(NamedTuple):
 
 
 def spectrogram(samples: Complexes, bins: int) -> Spectrogram:
-    """Frames overlap only as far as they must to span the samples."""
+    """Frames overlap only as far as they must to span the samples.
+
+    The cells last until this thread's next call.
+    """
     frames = -(-samples.shape[1] // bins)
     hop = (samples.shape[1] - bins) // (frames - 1)
     framed = sliding_window_view(samples, bins, axis=1)[:, ::hop][:, :frames]
-    cells = np.empty((len(samples), frames, bins), np.complex64)
+    cells = _workspace.cut((len(samples), frames, bins))
     for own, tapered in zip(framed, cells, strict=True):  # one stays in the processor's cache
         np.multiply(own, _window(bins), out=tapered)
         if not np.may_share_memory(spectra := fft.fft(tapered, overwrite_x=True), tapered):
@@ -100,9 +119,7 @@ def _remove_images(cells: Complexes, covariance: Complexes) -> None:
     leak = np.where(found[..., None], measured, usual).astype(np.complex64)
     quiet = np.sort(total, axis=None)[total.size // 4]
     chosen = (np.sum(np.abs(leak) ** 2 * mirrored, axis=2) > _FAINTEST_IMAGE * quiet).any(axis=0)
-    for band in np.flatnonzero(chosen).tolist():
-        subtract_mirrors(cells, (band * _IMAGE_BINS, (band + 1) * _IMAGE_BINS), *leak[:, band])
-    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)) * _IMAGE_BINS
-    for first, last in edges.reshape(-1, 2).tolist():
-        for span in (centre + first, centre + last), (centre - last + 1, centre - first + 1):
-            covariance[slice(*span)] = _covariances(cells, span, (0, frames))
+    if chosen.any():
+        leak = np.repeat(leak[:, chosen].mT, _IMAGE_BINS, axis=2)
+        subtract_mirrors(cells, steps[chosen].ravel(), np.ascontiguousarray(leak))
+        covariance[:] = _covariances(cells, (0, bins), (0, frames))
