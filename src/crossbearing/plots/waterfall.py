@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from crossbearing.output.records import Results
-from crossbearing.plots.saving import AZIMUTH, BEARING, run_title, save, titled_figure
+from crossbearing.plots.saving import run_title, save, titled_figure
 
 if TYPE_CHECKING:
     from crossbearing.recordings.recording import Block
 
 _MOST_ROWS, _MOST_TUNINGS, _MOST_SIGNALS, _MOST_LABELS = 2048, 64, 20_000, 40
-_RANGE_DB = 50
+_RANGE_DB, _PIXELS = 50, 500
 
 
 class _Rows:
@@ -40,6 +40,15 @@ class _Rows:
             self.spans = np.column_stack([self.spans[firsts, 0], ends])
             self.power = np.maximum.reduceat(self.power, firsts)
             self._merged *= 2
+
+    def pixels(self, edges_s: NDArray[np.float64]) -> NDArray[np.float32]:
+        """The most power between each two times, or NaN, so that no burst falls between pixels."""
+        shown = np.full((len(edges_s) - 1, self.power.shape[1]), np.nan, np.float32)
+        firsts = np.searchsorted(edges_s, self.spans[:, 0], "right") - 1
+        ends = np.searchsorted(edges_s, self.spans[:, 1])
+        for first, end, power in zip(firsts, ends, self.power, strict=True):
+            shown[first:end] = np.fmax(shown[first:end], power)
+        return shown
 
 
 class Waterfall:
@@ -113,7 +122,7 @@ class Waterfall:
                 )
         lowest = 0 if self._compass else -180
         above.set(ylim=(lowest - 10, lowest + 370), yticks=np.arange(lowest, lowest + 361, 90))
-        above.set_ylabel((BEARING if self._compass else AZIMUTH).replace(" (", "\n("))
+        above.set_ylabel("Bearing (°)" if self._compass else "Azimuth (°)")
         above.grid(alpha=0.25)
         if len(angle):
             figure.legend(loc="outside lower center", ncols=2, frameon=False)
@@ -122,20 +131,19 @@ class Waterfall:
         return figure
 
     def _draw_power(self, figure: Figure, axes: Axes) -> None:
+        first_s = min(rows.spans[0, 0] for rows in self._tunings.values())
+        time_s = np.linspace(first_s, self._ended_s, _PIXELS + 1)
         decibels = {
-            tuning: 10 * np.log10(rows.power + np.finfo(np.float32).tiny)
+            tuning: 10 * np.log10(rows.pixels(time_s) + np.finfo(np.float32).tiny)
             for tuning, rows in self._tunings.items()
         }
-        floor = min(float(np.quantile(values, 0.2)) for values in decibels.values())
-        for (centre, rate, bins), rows in self._tunings.items():
-            # Every other row of the mesh is the pause between two rows, which is left blank.
-            mesh = np.full((2 * len(rows.power) - 1, bins), np.nan, np.float32)
-            mesh[::2] = decibels[centre, rate, bins] - floor
-            frequency = (centre + rate * np.linspace(-0.5, 0.5, bins + 1)) / 1e6
-            time_s = np.maximum.accumulate(rows.spans.ravel())
-            image = axes.pcolorfast(frequency, time_s, mesh, vmin=0, vmax=_RANGE_DB, cmap="viridis")
+        floor = min(float(np.nanquantile(values, 0.2)) for values in decibels.values())
+        for (centre, rate, _), values in decibels.items():
+            extent = ((centre - rate / 2) / 1e6, (centre + rate / 2) / 1e6, self._ended_s, first_s)
+            image = axes.imshow(
+                values - floor, extent=extent, aspect="auto", vmin=0, vmax=_RANGE_DB
+            )
         lows, highs = zip(*((c - r / 2, c + r / 2) for c, r, _ in self._tunings), strict=True)
-        first_s = min(rows.spans[0, 0] for rows in self._tunings.values())
         axes.set(xlim=(min(lows) / 1e6, max(highs) / 1e6), ylim=(self._ended_s, first_s))
         tuned = any(centre for centre, *_ in self._tunings)
         axes.set(xlabel="Frequency (MHz)" if tuned else "Offset (MHz)", ylabel="Time (s)")

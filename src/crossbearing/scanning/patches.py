@@ -71,8 +71,9 @@ class Patch:
         gap = max(self.band[0] - other.band[2], other.band[0] - self.band[2])
         if gap > MAIN_LOBE - 1:
             narrow, wide = (self, other) if self.width < other.width else (other, self)
-            # A signal's skirts sink into the noise unevenly, and leave faint islands.
-            if gap > wide.width / 2 or narrow.snr > CLEAR:
+            # A signal's skirts sink into the noise unevenly, and leave faint or brief islands.
+            brief = narrow.end - narrow.start < (LONGEST_PAUSE + 0.5) * self.bins
+            if gap > wide.width / 2 or not (brief or narrow.snr < CLEAR):
                 return False
         if max(self.start - other.end, other.start - self.end) > LONGEST_PAUSE * self.bins:
             return False

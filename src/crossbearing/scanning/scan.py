@@ -32,7 +32,7 @@ DWELL_S = 1.0
 _FREQUENCY_STEP, _SNAPSHOT_STEP = 1e-4, math.log(2) / 4
 # More snapshots than this would show sources 20 dB under the noise, which is where the remains of
 # images, sidelobes and rounding lie.
-_MOST_SNAPSHOTS = 2**12
+_MOST_SNAPSHOTS, _FAINTEST_LEAK = 2**12, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,6 +230,8 @@ def _without_leaks(patch: Patch, signals: dict[Patch, Signal]) -> Signal:
         its_azimuth, its_std, its_power = (values[0, at] for values in _compared(neighbour.fit))
         apart = np.abs((azimuth - its_azimuth + 180) % 360 - 180)
         most = 2 * its_power * spill(other.band, patch.band, patch.bins)
+        if most > _FAINTEST_LEAK * fit.noise_power[0]:  # the array's errors add to its fitted power
+            most += 4 * np.nan_to_num(fit.array_error[0]) ** 2 * power.max()
         covered = other.band[0] < patch.centre < other.band[2] and other.width > 2 * patch.width
         spilt = (apart < 3 * np.hypot(std, its_std)) & (power < most)
         # The strongest source is the patch's own, unless the other signal lies right over it.

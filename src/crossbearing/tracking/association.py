@@ -43,6 +43,7 @@ _ESTABLISHED = 4  # sightings, before a track counts as another's neighbour
 _NEIGHBOUR_DEG, _BIAS_BLOCKS = 60.0, 100.0
 _DISTURBED = 1.3  # times the usual variance; an estimate of it scatters by less
 _MERGING_DEG = 25.0  # sources further apart are not taken for one by a usable array
+_PULL = 0.5  # of the way to their blend, in each block until two tracks have crossed
 _SILENCE = 0.2  # the odds that a track's neighbour has fallen silent, against its being hidden
 _MEMORY = 0.25, 0.01  # how fast the usual variance follows a source's: alone, and in a crowd
 
@@ -152,6 +153,7 @@ def advance(
                 ):
                     blended[s], owner[s], seen[t], seen[u] = True, t, True, True
                     tracks[u]["misses"] += 1 / _BIAS_BLOCKS
+                    _draw_together(tracks, banks, t, u, sources[s, ANGLE])
     for s in range(len(sources)):
         source, t = sources[s], owner[s]
         if t < 0:
@@ -171,6 +173,17 @@ def advance(
         found[s, 0], found[s, 1], found[s, 2] = track["number"], wrapped(angle), math.sqrt(variance)
         found[s, 3] = rate / track["step"] if track["step"] else 0.0
     return _prune(tracks, banks, count, seen), next_number
+
+
+@njit(cache=True)
+def _draw_together(tracks: Records, banks: Records, t: int, u: int, angle: float) -> None:
+    """Estimates of two sources that close in repel each other, which leaves their tracks behind."""
+    rates = [filters.summary(banks[at], 0.0, 0.0)[1] / tracks[at]["step"] for at in (t, u)]
+    apart = wrapped(tracks[u]["expected"] - tracks[t]["expected"])
+    if (rates[0] - rates[1]) * tracks[t]["step"] * _BIAS_BLOCKS * apart > apart**2:
+        for at in (t, u):
+            for m in range(filters.MODELS):
+                banks[at, m]["angle"] += _PULL * wrapped(angle - tracks[at]["expected"])
 
 
 @njit(cache=True)
