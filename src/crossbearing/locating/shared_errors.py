@@ -51,6 +51,9 @@ def design_of(lines: Bearings) -> Design:
     sites = np.bincount(station[np.unique(site, return_index=True)[1]])
     moves = (sites > 1) & (np.cumsum(sites > 1) <= _MOST_MOVING)
     typical = np.exp(np.bincount(station, np.log(lines.std)) / np.bincount(station))[station]
+    # The root mean square, which a few very doubtful lines must not decide.
+    squares = np.minimum(lines.std, 3 * typical) ** 2
+    typical = np.sqrt(np.bincount(station, squares) / np.bincount(station))[station]
     terms = [(CONSTANT, counts[station] > 1, station, typical)]
     for order, wave in product(range(1, _HARMONICS + 1), (np.cos, np.sin)):
         kind, share = (FIRST_HARMONIC, 1) if order == 1 else (HIGHER_HARMONIC, _HARMONICS - 1)

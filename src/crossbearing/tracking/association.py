@@ -29,6 +29,7 @@ TRACK = np.dtype(
         ("expected", float),
         ("in_band", bool),
         ("crowded", bool),
+        ("disturbed", bool),  # whether a neighbour had widened its last source's error bar
     ],
     align=True,
 )
@@ -178,6 +179,8 @@ def advance(
 @njit(cache=True)
 def _draw_together(tracks: Records, banks: Records, t: int, u: int, angle: float) -> None:
     """Estimates of two sources that close in repel each other, which leaves their tracks behind."""
+    if not (tracks[t]["disturbed"] and tracks[u]["disturbed"]):
+        return
     rates = [filters.summary(banks[at], 0.0, 0.0)[1] / tracks[at]["step"] for at in (t, u)]
     apart = wrapped(tracks[u]["expected"] - tracks[t]["expected"])
     if (rates[0] - rates[1]) * tracks[t]["step"] * _BIAS_BLOCKS * apart > apart**2:
@@ -190,7 +193,7 @@ def _draw_together(tracks: Records, banks: Records, t: int, u: int, angle: float
 def _begin(track: np.void, bank: Records, source: Floats, look: Look, number: int) -> None:
     filters.start(bank, source[ANGLE], source[VARIANCE])
     track["number"], track["hits"], track["step"], track["crowded"] = number, 0, 0, False
-    track["corrected"], track["variance"] = look[0], source[VARIANCE]
+    track["corrected"], track["variance"], track["disturbed"] = look[0], source[VARIANCE], False
     _note(track, source, look)
 
 
@@ -199,6 +202,7 @@ def _correct(track: np.void, bank: Records, source: Floats, look: Look) -> None:
     filters.correct(bank, track["steps"], source[ANGLE], _error(track, source[VARIANCE]))
     track["corrected"] = max(look[0], track["corrected"])
     growth = source[VARIANCE] / track["variance"]
+    track["disturbed"] = track["crowded"] and growth > _DISTURBED
     track["variance"] *= growth ** (_MEMORY[1] if track["crowded"] and growth > 1 else _MEMORY[0])
     _note(track, source, look)
 
