@@ -43,10 +43,11 @@ def demo_drive(folder: Path, seed: int, force: bool) -> None:
     _write_log(log)
     say(f"wrote {meta} and {log}: 5 antennas on a car, two transmitters, and their echoes")
 
-    _announce("scan", meta, "--elevation", 0, "--gps", log, "-o", signals, "--plot", waterfall)
+    placed = "--elevation", 0, "--gps", log, "--station", "Car"
+    _announce("scan", meta, *placed, "-o", signals, "--plot", waterfall)
     selection, drawing = Reading([meta]).open(), Waterfall(waterfall)
     found = steps(selection, {"elevation_deg": 0}, None, drawing)
-    report(found, selection, Outputs(output=signals), cb.Station(log=log), drawing)
+    report(found, selection, Outputs(output=signals), cb.Station(name="Car", log=log), drawing)
     _announce("locate", signals, "-o", emitters, "--plot", picture)
     truth = displaced(ORIGIN, *TRANSMITTERS.T)
     report_fixes([signals], None, emitters, picture, truth=truth)
