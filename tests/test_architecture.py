@@ -22,6 +22,7 @@ MAY_IMPORT = {
     "inference": MATHEMATICS | {"search", "bounds"},
     "models": MATHEMATICS | {"search", "classical", "bounds", "sound", "inference"},
     "estimation": MATHEMATICS | {"search", "classical", "sound", "inference", "models"},
+    "calibrating": MATHEMATICS | {"bounds", "inference", "estimation"},
     "recordings": {"arrays"},
     "scanning": {"compiled", "arrays", "estimation", "recordings"},
     "stations": {"arrays", "recordings"},

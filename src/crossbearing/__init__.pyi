@@ -8,8 +8,8 @@ from .bounds.general import Bound as Bound
 from .bounds.general import crb as crb
 from .bounds.spread import SpreadBound as SpreadBound
 from .bounds.spread import crb_spread as crb_spread
+from .calibrating.calibrate import calibrate as calibrate
 from .errors import InputError as InputError
-from .estimation.calibrate import calibrate as calibrate
 from .estimation.narrowband import estimate as estimate
 from .estimation.narrowband import estimate_covariance as estimate_covariance
 from .estimation.result import Estimate as Estimate

@@ -34,6 +34,13 @@ def _coarray(stored: bytes) -> CoArray:
     return CoArray(np.column_stack([m[new], n[new]]), of_pair)
 
 
+def every_pair(sensors: int) -> CoArray:
+    """As if no two pairs of sensors had one separation."""
+    ends, of_pair = np.tril_indices(sensors), np.zeros((sensors, sensors), np.int64)
+    of_pair[ends] = np.arange(len(ends[0]))
+    return CoArray(np.column_stack(ends), of_pair)
+
+
 NONE_SHARED = CoArray(np.empty((0, 2), np.int64), np.empty((0, 0), np.int64))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import j0
 
-from crossbearing.dtypes import Floats
+from crossbearing.dtypes import Complexes, Floats
 from crossbearing.limits import MAX_SENSORS_IN_CORRELATED_NOISE
 
 _STRONGEST_LEAK = 0.6  # a neighbour's noise at -16 dB; an eigenvalue of 1 would cancel the noise
@@ -34,3 +34,13 @@ def noise_coherences(positions: Floats) -> Floats:
         if all(abs(coherence - other).max() > _UNCORRELATED for other in (own, *distinct)):
             distinct.append(coherence)
     return np.array(distinct)
+
+
+def ambient_coherence(responses: Complexes) -> Floats:
+    """As `noise_coherences`, for noise from all the `responses`, ``(sensors, points)``."""
+    sensors = len(responses)
+    if not 2 < sensors <= MAX_SENSORS_IN_CORRELATED_NOISE:
+        return np.empty((0, sensors, sensors))
+    coherence = (responses @ responses.conj().T).real
+    coherence = coherence / coherence.diagonal().mean()
+    return np.array([coherence])[: int(abs(np.triu(coherence, 1)).max() > _UNCORRELATED)]

@@ -18,8 +18,8 @@ REACH = _STEPS[0] / 2, _STEPS[1] / 2**0.5  # the farthest that a direction is fr
 
 
 class Grid(NamedTuple):
-    towards: Floats  # (3, points), the last point repeated to fill whole vectors
-    neighbours: NDArray[np.int32]  # (points, 2 or 8); a point stands in for one that it lacks
+    towards: Floats  # (coordinates, points), the last point repeated to fill whole vectors
+    neighbours: NDArray[np.int32]  # (points, neighbours); a point stands in for one that it lacks
     step: float
 
 
@@ -74,6 +74,19 @@ def disc_grid(axes: Floats, steps: tuple[float, float]) -> Grid:
     plane /= np.maximum(radius / (1 - min(steps) / 8), 1)
     height = np.sqrt(1 - np.sum(plane**2, axis=-1, keepdims=True))
     return _grid(np.concatenate([plane, height], -1) @ axes, max(steps), False, kept)
+
+
+def in_layers(grid: Grid, values: Floats) -> Grid:
+    """The grid once for each of the `values` of a further coordinate."""
+    points, layers = len(grid.neighbours), np.arange(len(values))[:, None, None]
+    _refuse_beyond_limit(points * len(values))
+    towards = np.vstack([np.tile(grid.towards[:, :points], len(values)), values.repeat(points)])
+    across = np.arange(points)[:, None] + points * (layers + np.array([-1, 1])).clip(
+        0, len(values) - 1
+    )
+    neighbours = np.concatenate([grid.neighbours + points * layers, across], -1)
+    padded = np.pad(towards, ((0, 0), (0, -towards.shape[1] % WIDTH)), mode="edge")
+    return Grid(padded, neighbours.reshape(towards.shape[1], -1).astype(np.int32), grid.step)
 
 
 def _refuse_beyond_limit(points: float) -> None:

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from crossbearing.arrays import grid as grids
 from crossbearing.arrays.aliases import PHASE_TOLERANCE, Symmetry, grating_shifts
-from crossbearing.arrays.coarray import CoArray, redundant_coarray
+from crossbearing.arrays.coarray import NONE_SHARED, CoArray, redundant_coarray
 from crossbearing.arrays.geometry import Array, unit_vector
+from crossbearing.arrays.interpolation import mismatch
 from crossbearing.dtypes import Floats
 from crossbearing.errors import InputError
 from crossbearing.manifold.plane_wave import PlaneWave
 from crossbearing.manifold.region import CIRCLE, LINE, SPHERE, Region
 from crossbearing.manifold.response import Response
+from crossbearing.manifold.table import Table
 
 Span = tuple[float, float]
 Sector = float | tuple[float, float] | None
@@ -35,24 +37,40 @@ class SearchSpace:
     symmetry: Symmetry
     grid: grids.Grid
     positions: Floats  # (sensors, 3): x, y and z from the centre, in wavelengths
+    hidden_aliases: bool = False  # whether the response may repeat where `symmetry` does not say so
 
     @property
     def sensors(self) -> int:
-        return len(self.response.positions)
+        return len(self.positions)
+
+    @property
+    def is_plane(self) -> bool:
+        """Whether sources are far, and sensors isotropic."""
+        return isinstance(self.response, PlaneWave)
 
     @functools.cached_property
     def coarray(self) -> CoArray:
-        return redundant_coarray(self.response.positions)
+        return redundant_coarray(self.response.positions) if self.is_plane else NONE_SHARED
+
+    @property
+    def varies_in_range(self) -> bool:
+        return bool(np.ptp(self.region.extra[:, :2], axis=1).any())
 
     @functools.cached_property
     def cells(self) -> float:
         """The length or area of the region, in steps that turn the phases by a radian."""
         towards, neighbours, _ = self.grid
-        turns = np.cov(self.response.positions.T, bias=True) * (2 * np.pi) ** 2
-        sides = []
-        for pair in neighbours.T[np.array([[0, 1], [4, 7]][: self.region.angles])]:
-            steps = towards.T[pair] - towards.T[: len(neighbours)]
-            lengths = np.sqrt(abs(np.sum(steps @ turns * steps, axis=-1)))
+        axes, sides = [[0, 1], [4, 7]][: self.region.angles] + [[-2, -1]] * self.varies_in_range, []
+        for pair in neighbours.T[np.array(axes)]:
+            if self.is_plane:
+                turns = np.cov(self.response.positions.T, bias=True) * (2 * np.pi) ** 2
+                steps = towards.T[pair] - towards.T[: len(neighbours)]
+                lengths = np.sqrt(abs(np.sum(steps @ turns * steps, axis=-1)))
+            else:
+                responses = self.response.at(towards.T[: len(neighbours)])
+                lengths = np.sqrt(mismatch(responses[pair], responses)) * (
+                    pair != np.arange(len(neighbours))
+                )
             sides.append(
                 np.where(lengths.min(axis=0) > 0, lengths.min(axis=0), lengths.max(axis=0))
             )
@@ -61,6 +79,8 @@ class SearchSpace:
     @functools.cached_property
     def reach(self) -> tuple[float, float, float]:
         """A step that turns the phases as far as those of any direction are from the grid's."""
+        if isinstance(self.response, Table):
+            return 0.0, 0.0, 0.0
         positions = self.response.positions * [1, 1, self.region.kind == SPHERE]
         values, axes = np.linalg.eigh(np.cov(positions.T, bias=True))
         x, y, z = (
@@ -71,6 +91,8 @@ class SearchSpace:
     @functools.cached_property
     def uniform_line(self) -> tuple[NDArray[np.intp], float] | None:
         """The sensors by rising position and their spacing, if they form a uniform line."""
+        if not self.is_plane:
+            return None
         offsets, _, constant = self.response.positions.T
         order = np.argsort(offsets, kind="stable")
         spacing = float(np.ptp(offsets)) / (self.sensors - 1)
@@ -105,7 +127,7 @@ def span_of(name: str, sector: Any) -> Span | None:
 def search_space(
     array: Array, azimuth: Span | None, elevation: Span | None, narrowband: bool = True
 ) -> SearchSpace:
-    """The search space of an array in wavelengths, for spans from `span_of`.
+    """The space of plane waves at an array's positions in wavelengths, for spans from `span_of`.
 
     For a wideband signal, measure the array at the top of the band and clear `narrowband`, since
     no grating lobe holds at every frequency.

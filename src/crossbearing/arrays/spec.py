@@ -5,6 +5,7 @@ from pathlib import Path
 
 from crossbearing.arrays.acoular import read_acoular
 from crossbearing.arrays.geometry import Array, Unit, uca, ula, ura
+from crossbearing.arrays.response_files import SUFFIXES, is_response_table, read_response
 from crossbearing.arrays.tables import read_table
 from crossbearing.arrays.units import METRES, WAVELENGTH, checked_unit
 from crossbearing.errors import InputError
@@ -21,7 +22,8 @@ def parse_array(spec: str | Path, *, unit: str | None = None) -> Array:
     spec : str or Path
         ``ula:SENSORS[:SPACING]``, ``uca:SENSORS:RADIUS[:cw]``, ``ura:COLUMNSxROWS[:SPACING]``,
         ``kraken:RADIUS`` (five sensors, clockwise), ``kraken-line:SPACING`` (five along -y), or
-        the name of a table of positions or an Acoular XML file. A length may end in its unit.
+        the name of a table of positions or of measured responses, or an Acoular XML file.
+        A length may end in its unit.
     unit : str, optional
         The unit of lengths that name none: m, cm, mm, µm, km, in, ft, yd or wavelength. By default
         those in a file are metres and those in a spec wavelengths, but a KrakenSDR's need a unit.
@@ -63,7 +65,12 @@ def _length(found: re.Match[str], unit: str | None) -> tuple[float, Unit]:
 
 
 def _from_file(path: Path, unit: str | None) -> Array:
-    if path.suffix.lower() == ".xml":
+    suffix = path.suffix.lower()
+    if suffix in SUFFIXES or (suffix != ".xml" and is_response_table(path)):
+        if unit:
+            raise InputError(f"{path} is a measured response, which has no unit; leave out `unit=`")
+        return read_response(path)
+    if suffix == ".xml":
         positions = read_acoular(path) * METRES.get(unit or "m", 1)
     else:
         positions, unit = read_table(path, unit)

@@ -16,15 +16,21 @@ from crossbearing.likelihoods.projection import (
 )
 from crossbearing.manifold.region import Region, freedom
 
+_KNOWN = 1e100  # the information about a coordinate whose bounds meet
 _SINGULAR = 1e-13  # of a parameter's own information: what rounding could leave of none
 
 
 @kernel
-def invert_diagonal(information: Floats, variances: Floats, scratch: Scratch) -> None:
+def invert_diagonal(
+    region: Region, information: Floats, variances: Floats, scratch: Scratch
+) -> None:
     """The diagonal of the inverse of a lower triangle, which is spoilt; infinite where singular."""
     count = len(information)
     column, scratch = reals(scratch, count)
     for p in range(count):
+        further = p % freedom(region) - region.angles
+        if further >= 0 and region.extra[further, 0] == region.extra[further, 1]:
+            information[p, p] = _KNOWN
         variances[p] = information[p, p]
     cholesky(information, _SINGULAR)
     for p in range(count):
@@ -75,4 +81,4 @@ def direction_variances(
         for q in range(p + 1):
             entry = inner(outside[p], outside[q]) * F[p // each, q // each]
             information[p, q] = lane(entry.real, 0)
-    invert_diagonal(information, variances, scratch)
+    invert_diagonal(region, information, variances, scratch)

@@ -7,9 +7,7 @@ from crossbearing.compiled.lanes import LaneArray
 from crossbearing.compiled.scratch import Scratch, real_lanes, reals
 from crossbearing.dtypes import Floats
 from crossbearing.likelihoods.protocol import Model, derivatives
-from crossbearing.manifold.region import Region, freedom
-
-_KNOWN = 1e100  # the information about a coordinate whose bounds meet
+from crossbearing.manifold.region import Region
 
 
 @kernel
@@ -28,7 +26,4 @@ def variances_at(
     for p in range(count):
         for q in range(p + 1):
             information[p, q] = lane(rows[p, q], 0)
-        further = p % freedom(region) - region.angles
-        if further >= 0 and region.extra[further, 0] == region.extra[further, 1]:
-            information[p, p] = _KNOWN
-    invert_diagonal(information, variances, scratch)
+    invert_diagonal(region, information, variances, scratch)

@@ -70,6 +70,8 @@ def crb_spread(
         In the order given. Infinite for what the array cannot measure, and for a spread of 0,
         where no estimator is unbiased.
     """
+    if not array.is_isotropic:
+        raise InputError("spread needs isotropic sensors")
     positions = array.in_wavelengths(frequency, speed).positions
     angles = 1 if elevation_deg is None else 2
     elevation_deg = 0 if elevation_deg is None else elevation_deg

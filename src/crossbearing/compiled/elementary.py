@@ -3,15 +3,17 @@
 import math
 
 from crossbearing.compiled.intrinsics import (
+    absolute,
     cartesian,
     from_bits,
     maximum,
     minimum,
     splat,
+    sqrt,
     to_bits,
     where,
 )
-from crossbearing.compiled.jit import inline
+from crossbearing.compiled.jit import inline, kernel
 from crossbearing.compiled.lanes import Lanes
 
 _ROUNDER = 1.5 * 2.0**52  # adding this leaves the nearest integer in the lowest bits
@@ -84,3 +86,16 @@ def exp(x: Lanes) -> Lanes:
 def random_fraction(bits: Lanes) -> Lanes:
     """A number in [0, 1) from the upper 52 of 64 bits."""
     return from_bits(bits >> 12 | _BITS_OF_ONE) - 1.0
+
+
+@kernel
+def arctan2(y: Lanes, x: Lanes) -> Lanes:
+    """In radians. Three halvings of the angle leave one that a short series gives to 1e-14."""
+    t = y / (sqrt(x * x + y * y) + absolute(x) + 1e-300)
+    for _ in range(2):
+        t = t / (1.0 + sqrt(1.0 + t * t))
+    series = splat(0.0)
+    for k in range(19, 0, -2):
+        series = 1.0 / k - t * t * series
+    angle = 8.0 * t * series
+    return where(x < 0.0, where(y < 0.0, -math.pi, math.pi) - angle, angle)

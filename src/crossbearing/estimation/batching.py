@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from crossbearing.arrays.aliases import Symmetry
+from crossbearing.arrays.search_space import SearchSpace
 from crossbearing.compiled.threads import in_spans
 from crossbearing.errors import whole_number
 from crossbearing.estimation.result import Estimate
@@ -28,14 +28,16 @@ def in_parallel(
     return merge(in_spans(lambda span: (span, work(span)), blocks, seconds_each, threads), blocks)
 
 
-def report(fit: Fit, batch: tuple[int, ...], method: str, symmetry: Symmetry) -> Estimate:
+def report(fit: Fit, batch: tuple[int, ...], method: str, space: SearchSpace) -> Estimate:
     """`batch` is the shape of the caller's leading axes."""
     sources = fit.sources.reshape(batch + fit.sources.shape[1:])
     sources.setflags(write=False)
     extras = {name: values.reshape(batch + values.shape[1:]) for name, values in fit.extras.items()}
+    if len(space.region.extra):
+        extras |= {name: sources[name] for name in ("range", "range_std")}
     blocks = fit.blocks.reshape(batch)
     columns: Any = [blocks[name] for name in BLOCK.names or ()] if batch else blocks.item()
-    count, iterations, code, noise, explained, error, _ = columns
+    count, iterations, code, noise, explained, error, *_ = columns
     return Estimate(
         sources["azimuth_deg"],
         sources["elevation_deg"],
@@ -50,6 +52,6 @@ def report(fit: Fit, batch: tuple[int, ...], method: str, symmetry: Symmetry) ->
         error,
         _NAME_TABLE[code] if batch else _NAMES[code],
         method,
-        symmetry,
+        space.symmetry,
         **extras,
     )

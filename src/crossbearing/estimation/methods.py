@@ -16,7 +16,8 @@ from crossbearing.inference.statistics import Statistics
 from crossbearing.inference.status import TOO_MANY
 from crossbearing.models import paper, spectral
 from crossbearing.models.constellation.fitting import run_constellation
-from crossbearing.models.spread.fitting import run_spread
+from crossbearing.models.incoherent.spread import run_spread
+from crossbearing.models.incoherent.uncorrelated import run_uncorrelated
 
 
 class Method(NamedTuple):
@@ -52,6 +53,7 @@ TABLE = {
 WITH_SIGNAL_MODELS = TABLE | {
     "constellation": Method(run_constellation, needs_snapshots=True, effort=200, counts=True),
     "spread": Method(run_spread, effort=200, counts=True),
+    "uncorrelated": Method(run_uncorrelated, effort=400, counts=True),
 }
 
 

@@ -12,7 +12,7 @@ from crossbearing.estimation.batching import in_parallel, report
 from crossbearing.estimation.devices import in_chunks, on_host
 from crossbearing.estimation.methods import WITH_SIGNAL_MODELS, fit_blocks
 from crossbearing.estimation.result import Estimate
-from crossbearing.estimation.signals import with_constellation, with_scattering
+from crossbearing.estimation.signals import with_constellation, with_scattering, with_uncorrelated
 from crossbearing.estimation.validation import (
     blocks_of,
     gains_of,
@@ -25,6 +25,7 @@ from crossbearing.inference import statistics
 from crossbearing.inference.fit import Fit
 from crossbearing.inference.problem import Problem
 from crossbearing.inference.significance import FALSE_ALARM
+from crossbearing.models.spectral import list_hidden_aliases
 from crossbearing.search.cross_entropy import CrossEntropy
 
 
@@ -54,6 +55,8 @@ def estimate(
     gain: ArrayLike | None = None,
     carrier_offset: bool = False,
     spread: str | None = None,
+    range: float | tuple[float, float] | None = None,
+    uncorrelated: bool = False,
 ) -> Estimate:
     """Find the directions of narrowband plane waves: y(n) = A x(n) + w(n), equation (1).
 
@@ -78,7 +81,8 @@ def estimate(
     frequency, speed : float, optional
         Hz and m/s, for an array in metres. The speed defaults to light's.
     calibration : Calibration or array_like, optional
-        Each channel is divided by its complex gain.
+        Each channel is divided by its complex gain. Any coupling, table and `array_error` in a
+        calibration are used too.
     array_error : float, optional
         The relative error of a sensor's response, root mean square, if it is known: 1° of phase is
         0.017, and 0.1 dB of gain is 0.012. By default it is learnt from each block.
@@ -114,6 +118,12 @@ def estimate(
     spread : {"gaussian", "uniform"}, optional
         Each source is a cloud of independent rays with this distribution in azimuth. The result
         then has their standard deviation, `spread_deg`.
+    range : float or (float, float), optional
+        Sources are near: a pair bounds their distance from the sensors' centroid, in the array's
+        unit, and a number fixes it. The result then has `range` and `range_std`.
+    uncorrelated : bool
+        The sources are independent of one another, so there are no echoes. A sparse array can
+        then hold more sources than sensors.
 
     Returns
     -------
@@ -127,6 +137,9 @@ def estimate(
     blocks = blocks_of(data, array, "data", "snapshots", device)
     refuse_real(blocks)
     *_, snapshots = blocks.shape
+    if isinstance(calibration, Calibration):
+        array = calibration.apply(array, frequency)
+        array_error = calibration.array_error if array_error is None else array_error
     problem = _posed(
         (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed),
         (seed, forward_backward, subarray, search, history),
@@ -134,12 +147,12 @@ def estimate(
             array_error,
             noise_key(noise_power, noise_covariance, calibration, array.sensors),
             false_alarm,
+            range,
+            uncorrelated,
         ),
         (constellation, gain, carrier_offset),
         spread,
     )
-    if isinstance(calibration, Calibration):
-        calibration.warn_if_retuned(frequency)
     return _run(problem, blocks, "data", calibration, threads, device)
 
 
@@ -170,6 +183,8 @@ def estimate_covariance(
     gain: ArrayLike | None = None,
     carrier_offset: bool = False,
     spread: str | None = None,
+    range: float | tuple[float, float] | None = None,
+    uncorrelated: bool = False,
 ) -> Estimate:
     """As `estimate`, from a covariance Y Yᴴ / N shaped ``(..., sensors, sensors)``.
 
@@ -177,6 +192,9 @@ def estimate_covariance(
     given and the standard errors are NaN.
     """
     blocks = blocks_of(covariance, array, "covariance", "sensors", device)
+    if isinstance(calibration, Calibration):
+        array = calibration.apply(array, frequency)
+        array_error = calibration.array_error if array_error is None else array_error
     problem = _posed(
         (array, sources, snapshots, method, azimuth_deg, elevation_deg, frequency, speed),
         (seed, forward_backward, subarray, search, history),
@@ -184,6 +202,8 @@ def estimate_covariance(
             array_error,
             noise_key(noise_power, noise_covariance, calibration, array.sensors),
             false_alarm,
+            range,
+            uncorrelated,
         ),
         (constellation, gain, carrier_offset),
         spread,
@@ -192,8 +212,6 @@ def estimate_covariance(
         raise InputError(
             f"{problem.method} detects symbols, so it needs snapshots, not a covariance"
         )
-    if isinstance(calibration, Calibration):
-        calibration.warn_if_retuned(frequency)
     return _run(problem, blocks, "covariance", calibration, threads, device)
 
 
@@ -213,6 +231,8 @@ def _posed(
     constellation, gain, carrier_offset = symbols
     if constellation is not None or gain is not None or carrier_offset is not False:
         problem = with_constellation(problem, array, constellation, gain, carrier_offset)
+    if known[-1] is not False:
+        problem = with_uncorrelated(problem, known[-1], spread)
     if spread is not None:
         sector = azimuth_deg, elevation_deg
         problem = with_scattering(problem, array.in_wavelengths(frequency, speed), sector, spread)
@@ -253,4 +273,6 @@ def _run(
         )
         seconds = method.effort * (1e-5 + 2e-10 * scan) + 1e-10 * sensors**2 * columns
         fit = in_parallel(work, len(blocks), seconds, threads)
-    return report(fit, batch, problem.method, problem.space.symmetry)
+    if problem.space.hidden_aliases and fit.sources.size:
+        list_hidden_aliases(problem.space, fit)
+    return report(fit, batch, problem.method, problem.space)

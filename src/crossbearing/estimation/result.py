@@ -54,6 +54,8 @@ class Estimate:
         ``(..., sources)``, with a constellation: the complex gain at the origin and the first
         snapshot, and cycles a snapshot. Where a rotation maps the constellation onto itself, the
         data cannot tell it, and the gain of least phase is given with the symbols to match.
+    range, range_std : ndarray or None
+        ``(..., sources)``, for near sources: from the sensors' centroid, in the array's unit.
     spread_deg, spread_std_deg : ndarray or None
         ``(..., sources)``: the standard deviation of a spread source's rays, and its error.
     """
@@ -79,6 +81,8 @@ class Estimate:
     carrier_offset: Floats | None = None
     spread_deg: Floats | None = None
     spread_std_deg: Floats | None = None
+    range: Floats | None = None
+    range_std: Floats | None = None
     ambiguities_deg: Floats | None = None  # (..., sources, ambiguities, 2), which join the aliases
 
     @functools.cached_property
@@ -142,6 +146,8 @@ class Estimate:
             ]
             if self.spread_deg is not None and self.spread_std_deg is not None:
                 cells.insert(2, _angle("spread", self.spread_deg[k], self.spread_std_deg[k]))
+            if self.range is not None and self.range_std is not None:
+                cells.insert(2, f"range {self.range[k]:.4g} ± {self.range_std[k]:.2g}")
             if self.gain is not None:
                 cells.append(f"phase {np.angle(self.gain[k], deg=True):.1f}°")
             if self.carrier_offset is not None:

@@ -1,4 +1,4 @@
-"""Checks of the options that say more about the sources: `constellation` and `spread`."""
+"""Checks of the options that say more about the sources: `constellation`, `spread` and so on."""
 
 import functools
 from dataclasses import replace
@@ -10,10 +10,11 @@ from crossbearing.arrays import constellations
 from crossbearing.arrays.geometry import Array
 from crossbearing.arrays.search_space import Sector, search_space, span_of
 from crossbearing.dtypes import Complexes, Floats
-from crossbearing.errors import InputError
+from crossbearing.errors import InputError, whole_number
 from crossbearing.inference.problem import Modulation, Problem, Scattering
 from crossbearing.likelihoods.rays import shape_named
 from crossbearing.models.constellation.fitting import refuse_combinations
+from crossbearing.models.incoherent.uncorrelated import most_uncorrelated
 
 
 def with_constellation(
@@ -58,7 +59,23 @@ def with_scattering(
     return replace(problem, method="spread", signals=signals)
 
 
+def with_uncorrelated(problem: Problem, uncorrelated: Any, spread: Any) -> Problem:
+    if not isinstance(uncorrelated, bool | np.bool_):
+        raise InputError(f"uncorrelated must be True or False, not {uncorrelated!r}")
+    if not uncorrelated or spread is not None:  # spread sources are so already
+        return problem
+    if problem.signals is not None or len(problem.space.region.extra):
+        raise InputError("`uncorrelated=` goes with neither `constellation=` nor `range=`")
+    _refuse_other_method(problem, "uncorrelated")
+    if problem.sources is not None:
+        name = "on this array's distinct baselines, uncorrelated sources"
+        whole_number(name, problem.sources, 1, most_uncorrelated(problem.space))
+    return replace(problem, method="uncorrelated", signals=Scattering(None, problem.space))
+
+
 def _refuse_other_method(problem: Problem, option: str) -> None:
+    if not problem.space.is_plane and option != "uncorrelated":
+        raise InputError(f"{option} needs far sources and isotropic sensors; leave it out")
     if problem.method not in ("robust", "sml"):
         raise InputError(
             f"{option} brings a likelihood of its own; leave out the method {problem.method}"

@@ -35,5 +35,6 @@ def _quadratic_form(
     values = []
     for part in np.array_split(angles, azimuth.size * array.sensors // _AT_ONCE + 1, axis=1):
         steering = array.steering(*part)
-        values.append(np.vecdot(steering.T, (matrix @ steering).T).real)
+        gains = np.vecdot(steering.T, steering.T).real / array.sensors  # 1 if they are isotropic
+        values.append(np.vecdot(steering.T, (matrix @ steering).T).real / np.maximum(gains, 1e-300))
     return np.concatenate(values).reshape(azimuth.shape)

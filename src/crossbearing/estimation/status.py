@@ -5,7 +5,7 @@ MEANING = {
     "ambiguous": "another direction, which is listed, fits nearly as well",
     "poor-fit": "part of the signal is no plane wave on this array; check the channel order, "
     "the positions and their unit, the frequency, the calibration, and any count, "
-    "noise or signal model that was given",
+    "noise or signal model that was given; a near source needs a range",
     "weak": "at least one source is no clearer than noise or the array's errors could make it",
     "unresolved": "two sources are closer than their errors, or share one peak",
     "noise": "the fit is no better than noise alone would give",

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from crossbearing.arrays.any_space import ranges_of, space_of
 from crossbearing.arrays.geometry import Array
-from crossbearing.arrays.search_space import search_space, span_of
+from crossbearing.arrays.search_space import span_of
 from crossbearing.dtypes import Complexes
 from crossbearing.errors import InputError, positive_number, relative_error, whole_number
 from crossbearing.estimation.devices import in_place, is_on_gpu
@@ -157,6 +158,8 @@ def pose(
     array_error: float | None = None,
     noise: float | bytes | None = None,
     false_alarm: float = FALSE_ALARM,
+    ranges: Any = None,
+    uncorrelated: bool = False,
 ) -> Problem:
     """The checked problem."""
     if not isinstance(method, str) or method not in TABLE:
@@ -171,7 +174,7 @@ def pose(
         takers = ", ".join(other for other, row in TABLE.items() if name in row.options)
         raise InputError(f"{name} does not apply to the method {method}; it is for {takers}")
     if sources is not None:
-        most = min(array.sensors - 1, MAX_SOURCES)
+        most = MAX_SOURCES if uncorrelated else min(array.sensors - 1, MAX_SOURCES)
         sources = whole_number(f"with {array.sensors} sensors, sources", sources, 1, most)
     elif snapshots is None:
         raise InputError(
@@ -181,7 +184,12 @@ def pose(
     sector = span_of("azimuth_deg", azimuth_deg), span_of("elevation_deg", elevation_deg)
     if (false_alarm := positive_number("false_alarm", false_alarm)) > _MOST_FALSE_ALARMS:
         raise InputError(f"false_alarm must be at most {_MOST_FALSE_ALARMS}, not {false_alarm:g}")
-    laid_out = search_space(array.in_wavelengths(frequency, speed), *sector)
+    if ranges is not None and not TABLE[method].counts:
+        raise InputError(
+            f"`range=` does not apply to the method {method}; it is for robust, sml, dml"
+        )
+    near = ranges_of(ranges), 1.0 if ranges is None else array.wavelength(frequency, speed)
+    laid_out = space_of(array.in_wavelengths(frequency, speed), *sector, *near)
     length = (
         NOMINAL_SNAPSHOTS
         if snapshots is None

@@ -95,7 +95,7 @@ def estimate_wideband(
         return merge(((slice(i, i + 1), fit) for i, fit in enumerate(fits)), len(fits))
 
     fit = in_parallel(work, len(indices), 1e-3 + 1e-8 * values[indices[0]].size, threads)
-    return report(fit, batch, "wideband", chosen.space.symmetry)
+    return report(fit, batch, "wideband", chosen.space)
 
 
 def wideband_spectrum(

@@ -14,6 +14,8 @@ from crossbearing.manifold.region import (
     SPHERE,
     Region,
     displacement,
+    freedom,
+    natural_step,
     squared_distance,
     tangent,
     vector,
@@ -27,7 +29,9 @@ _MERGED = 1e-3  # beams between two sources
 @kernel
 def clear(source: Record) -> None:
     """Make a record that of no source."""
-    source.azimuth_deg = source.elevation_deg = source.power = math.nan
+    source.azimuth_deg = source.elevation_deg = source.power = source.range = source.range_std = (
+        math.nan
+    )
     source.azimuth_std_deg = source.elevation_std_deg = math.nan
     source.status, source.origin = status.ABSENT, 0
 
@@ -72,7 +76,7 @@ def write_errors(
         source = sources[k]
         source.azimuth_std_deg = source.elevation_std_deg = 0.0
         for axis in range(region.angles):
-            deviation = math.sqrt(variances[k * region.angles + axis])
+            deviation = math.sqrt(variances[k * freedom(region) + axis])
             x, y, z = tangent(region.kind, vector(points[k]), axis)
             hidden = lane(
                 points[k, 0] if region.kind == LINE else x * n[0] + y * n[1] + z * n[2], 0
@@ -95,29 +99,31 @@ def write_errors(
                 source.azimuth_std_deg = deviation / math.cos(math.radians(source.elevation_deg))
             else:
                 source.azimuth_std_deg = deviation
+        if len(region.extra) > 0:  # the interval of the nearness is lopsided in the range too
+            nearness, low, high = lane(points[k, 3], 0), region.extra[0, 0], region.extra[0, 1]
+            reach = _INTERVAL * math.sqrt(variances[(k + 1) * freedom(region) - 1])
+            source.range = 1.0 / nearness
+            farther, nearer = 1.0 / max(nearness - reach, low), 1.0 / min(nearness + reach, high)
+            longer = max(farther - source.range, source.range - nearer)
+            source.range_std = longer / _INTERVAL if nearness > 0.0 else math.inf
 
 
 @kernel
 def mark_unresolved(region: Region, points: LaneArray, variances: Floats, sources: Records) -> None:
-    """Mark each pair of lane 0 that shares a beam, if no angle parts it by twice its error.
-
-    As two merge their linearised errors grow without limit, but the true ones stay within the beam.
-    So their `variances` are then limited.
-    """
+    """Mark each pair of lane 0 that shares a beam, if no angle parts it by twice its error."""
+    each = freedom(region)
     for k in range(len(points)):
         for j in range(k):
             first, second = vector(points[j]), vector(points[k])
             squared = lane(squared_distance(region, first, second), 0)
-            apart = squared > (2.0 * region.beam) ** 2
-            for axis in range(region.angles):
+            apart, whole = squared > (2.0 * region.beam) ** 2, 0.0
+            for axis in range(each):
                 along = squared
-                if region.angles == 2:
+                if region.angles == 2 or axis > 0:
                     along = lane(displacement(region, points[j], points[k], axis), 0) ** 2
-                error = variances[k * region.angles + axis] + variances[j * region.angles + axis]
+                error = variances[k * each + axis] + variances[j * each + axis]
                 apart |= not along <= _RESOLVED**2 * error
-            if not apart or squared < (_MERGED * region.beam) ** 2:
+                whole += along / natural_step(region, axis) ** 2
+            if not apart or whole < _MERGED**2:
                 for source in sources[k], sources[j]:
                     source.status = max(source.status, status.UNRESOLVED)
-    for p in range(len(variances)):
-        if sources[p // region.angles].status == status.UNRESOLVED:
-            variances[p] = min(variances[p], 0.25 * region.beam * region.beam)

@@ -33,7 +33,15 @@ from crossbearing.inference.priors import (
 )
 from crossbearing.likelihoods.point_sources import cost
 from crossbearing.likelihoods.projection import decompose, new_subspace, residual
-from crossbearing.manifold.region import Region, displacement, get, put, squared_distance, vector
+from crossbearing.manifold.region import (
+    Region,
+    displacement,
+    get,
+    natural_step,
+    put,
+    squared_distance,
+    vector,
+)
 from crossbearing.search.newton import SAME_COST
 
 _CLEAR_GAP = 20.0  # the ratio of the last two eigenvalues that a crowd of sources seldom leaves
@@ -62,11 +70,11 @@ def assess(
     its runners-up. A count that was found has a `lead` over lower ones. A method may have
     `known_variances` of its own for a perfect array.
     """
-    count, size, angles = len(points), len(block.seen.weights), region.angles
+    count, size, each = len(points), len(block.seen.weights), region.angles + len(region.extra)
     matrix, scratch = complexes(scratch, (size, size))
     span, scratch = new_subspace(scratch, count, size)
     reported, scratch = real_lanes(scratch, points.shape)
-    variances, scratch = reals(scratch, count * angles)
+    variances, scratch = reals(scratch, count * each)
     rows, scratch = reals(scratch, (2, count))
     sampling, wald = rows[0, : found.explained], rows[1]
     put(points, reported)
@@ -79,7 +87,7 @@ def assess(
     wald_statistics(seen, span, noise, wald)
     # Student's t: the noise power is estimated, and from what the fitted angles left over.
     left, snapshots = lane(residual(seen, span.values), 0), seen.snapshots
-    freedom = snapshots * (seen.sensors - count) - 0.5 * count * angles
+    freedom = snapshots * (seen.sensors - count) - 0.5 * count * each
     cautious = left * snapshots / max(freedom - 1.0, 0.25)
     if found.explained == 0 and priors.array_error > 0.0:  # the residual is all that shows it
         cautious = max(cautious, found.error * (seen.power - left) * min(snapshots, count))
@@ -102,18 +110,24 @@ def assess(
             needed = min(needed, wald[k])
     for k in range(count):
         code = status.WEAK if wald[k] <= needed else status.OK
-        for axis in range(angles):
-            p = k * angles + axis
+        for axis in range(each):
+            p = k * each + axis
             # An efficient estimate is uncorrelated with its distance from another (Hausman).
             apart = lane(displacement(region, optima[k], reported[k], axis), 0)
-            if apart * apart > max(SIGNIFICANT**2 * variances[p], region.beam * region.beam / 16):
+            if apart * apart > max(
+                SIGNIFICANT**2 * variances[p], natural_step(region, axis) ** 2 / 16
+            ):
                 code = max(code, status.POOR_FIT)
             variances[p] += apart * apart
             if len(known_variances) > 0 and perfect and code == status.OK:
-                variances[p] = known_variances[sources[k].origin * angles + axis]
+                variances[p] = known_variances[sources[k].origin * each + axis]
         sources[k].status = status.POOR_FIT if poor else code
     _list_ambiguities(region, symmetry, optima, costs, variances, sources, ambiguities, scratch)
     mark_unresolved(region, reported, variances, sources)
+    # As two merge their linearised errors grow without limit; the true ones do not.
+    for p in range(len(variances)):
+        if sources[p // each].status == status.UNRESOLVED:
+            variances[p] = min(variances[p], 0.25 * natural_step(region, p % each) ** 2)
     for k in range(count if poor else 0):
         sources[k].status = status.POOR_FIT
     # Past half the sensors, only a uniform line is sure to have no other fit with the same span. So
@@ -202,7 +216,7 @@ def _list_ambiguities(
     For each such source, `ambiguities` gets the angles of the runner-up's source that is most out
     of place. Exact aliases are listed elsewhere.
     """
-    count, angles = len(optima), region.angles
+    count, each = len(optima), region.angles + len(region.extra)
     other, scratch = reals(scratch, optima.shape)
     lanes, scratch = real_lanes(scratch, optima.shape)
     gaps, scratch = reals(scratch, (2, count))  # from each source of either fit to the other fit
@@ -227,7 +241,7 @@ def _list_ambiguities(
         for j in range(count):
             farthest = j if gaps[1, j] > gaps[1, farthest] else farthest
         for k in range(count):
-            variance = max(variances[k * angles], variances[(k + 1) * angles - 1])
+            variance = max(variances[k * each], variances[k * each + region.angles - 1])
             if gaps[0, k] > max(SIGNIFICANT**2 * variance, region.beam * region.beam):
                 sources[k].status = max(sources[k].status, status.AMBIGUOUS)
                 direction = to_degrees(symmetry, preferred(symmetry, other[farthest]))

@@ -15,6 +15,7 @@ from crossbearing.inference import status
 from crossbearing.inference.angles import clear
 from crossbearing.inference.assessment import assess
 from crossbearing.inference.counting import penalised_cost
+from crossbearing.inference.curvature import doubt_curved_waves, may_be_curved
 from crossbearing.inference.evidence import UNEXPLAINED_COST, Domain
 from crossbearing.inference.explanation import GIVEN, ROBUST, Notes, Request, explain
 from crossbearing.inference.fit import BLOCK, SOURCE, Fit, Record, Records, trimmed
@@ -52,6 +53,13 @@ def infer(
     )
 
 
+def infer_noise(problem: Problem, statistics: Statistics) -> Complexes:
+    """Each block's whitener, from factor analysis alone."""
+    nowhere = np.full((len(statistics.scale), problem.priors.most, 3), np.nan)
+    directions = GIVEN, nowhere, _NO_PROGRESS, _NO_VARIANCES
+    return _run(problem, statistics, nowhere.shape[1], True, *directions).extras["whitener"]
+
+
 def infer_at(
     problem: Problem,
     statistics: Statistics,
@@ -73,13 +81,13 @@ def _run(
     space, priors, blocks = problem.space, problem.priors, len(statistics.scale)
     places = told or priors.most
     fit = Fit(
-        np.empty((blocks, places, 3)),
+        np.empty((blocks, places, len(space.grid.towards))),
         np.empty((blocks, places), SOURCE),
         np.empty(blocks, BLOCK),
         {},
     )
     noise, ambiguities = np.empty((blocks, space.sensors)), np.empty((blocks, places, WIDTH - 1, 2))
-    totals, whiteners = np.zeros((blocks, 3), np.int64), _NO_WHITENERS
+    totals, whiteners = np.zeros((blocks, 4), np.int64), _NO_WHITENERS
     if whiten:
         whiteners = fit.extras["whitener"] = np.zeros((*noise.shape, space.sensors), complex)
     _infer(
@@ -102,11 +110,13 @@ def _run(
         whiteners,
         totals,
     )
-    most, unequal, ambiguous = (totals[0] if blocks == 1 else totals.max(axis=0)).tolist()
+    most, unequal, ambiguous, echoes = (totals[0] if blocks == 1 else totals.max(axis=0)).tolist()
     if unequal:
         fit.extras["sensor_noise"] = noise
     if ambiguous:
         fit.extras["ambiguities_deg"] = ambiguities
+    if echoes and not told and space.is_plane:
+        doubt_curved_waves(space, priors, statistics, fit)
     return fit if told else trimmed(fit, most)
 
 
@@ -140,7 +150,8 @@ def _infer(
     whiteners: Output[Complexes],
     totals: Output[Integers],
 ) -> None:
-    """`totals` gets the count, and whether the block has `sensor_noise` and `ambiguities`.
+    """`totals` gets the count, and whether the block has `sensor_noise`, `ambiguities`, and
+    echoes that may be one curved wave.
 
     A block whose mean is more than chance is explained both with that constant as a signal, and
     without it, as the receiver's offset (M9). If the first has more evidence it is run again.
@@ -150,11 +161,12 @@ def _infer(
     domain = Domain(region, grid, CoArray(ends, of_pair), seed)
     sample, scratch = complexes(scratch, (size, size))
     live, scratch = reals(scratch, size)
-    optima, scratch = real_lanes(scratch, (places, 3))
+    optima, scratch = real_lanes(scratch, points.shape)
     white, scratch = new_whitened(scratch, size, length, places + (_SPARE_RANK if told else 1))
     start = given[row] if method == GIVEN else points[:0]
     as_signal = math.inf
     for attempt in range(3):
+        totals[row, 0] = totals[row, 3] = 0
         _describe_nothing(points, sources, summary, sensor_noise[row], ambiguities[row])
         if scale == 0.0:
             return
@@ -210,6 +222,8 @@ def _infer(
             for place in range(WIDTH - 1):
                 ambiguous |= not math.isnan(ambiguities[row, k, place, 0])
         totals[row, 0], totals[row, 1], totals[row, 2] = count, unequal, ambiguous
+        summary.rank = found.explained
+        totals[row, 3] = may_be_curved(region, optima[:count], sources, summary)
 
         cost = penalised_cost(found) + UNEXPLAINED_COST * (found.explained < block.rank)
         cost = min(cost, UNEXPLAINED_COST) if block.rank > 0 else cost
@@ -238,7 +252,7 @@ def _conclude(
         source.power = scale * (min(source.power, 1.0) if merging else source.power)
         source.status = max(source.status, code)
         if not request.length_known:
-            source.azimuth_std_deg = source.elevation_std_deg = math.nan
+            source.azimuth_std_deg = source.elevation_std_deg = source.range_std = math.nan
 
 
 @kernel
@@ -247,11 +261,12 @@ def _describe_nothing(
 ) -> None:
     summary.count, summary.iterations, summary.status = 0, 0, status.INVALID
     summary.noise_power = summary.explained = summary.array_error = math.nan
-    summary.phase_variance = math.nan
+    summary.phase_variance, summary.rank = math.nan, 0
     for m in range(len(sensor_noise)):
         sensor_noise[m] = math.nan
     for k in range(len(points)):
         clear(sources[k])
-        points[k, 0] = points[k, 1] = points[k, 2] = math.nan
+        for c in range(points.shape[1]):
+            points[k, c] = math.nan
         for place in range(ambiguities.shape[1]):
             ambiguities[k, place, 0] = ambiguities[k, place, 1] = math.nan

@@ -18,6 +18,7 @@ from crossbearing.inference.evidence import (
 )
 from crossbearing.inference.priors import TYPICAL_ERROR, Priors
 from crossbearing.inference.whitening import demote
+from crossbearing.manifold.region import freedom
 from crossbearing.search.alternating_projection import copy_lanes
 
 _IN_DOUBT = 0.1  # the chance of an excessive error at which further sources may be its cause
@@ -163,25 +164,23 @@ def _count_upwards(
         hidden -= sources - best.sources - 1
         before = last.misfit if last.sources > 0 else float(block.sensors)
         promising = (explained > 0 or few) and (before - found.misfit) * hidden > before
-        closer, freedom = 0.0, found.freedom  # were nothing but noise left: the gain for each
+        closer, spare = 0.0, found.freedom  # were nothing but noise left: the gain for each
         for k in range(explained):
             closer += math.log(1.0 + best.square / (block.sensors * sampling[k]))
-        each = 1.0 + 0.5 * domain.region.angles / max(
+        each = 1.0 + 0.5 * freedom(domain.region) / max(
             explained, 1
         )  # the freedom that a source takes
         floor = priors.needed[1, 1]
-        promising &= few or (freedom - each) * closer > (sources + 1 - best.sources) * floor
+        promising &= few or (spare - each) * closer > (sources + 1 - best.sources) * floor
         if rechecks == 0 and sources < most and (better or promising):
             error, worthless = min(found.error, TYPICAL_ERROR**2 / block.sensors), math.inf
             if explained > 0 and not open_ended:
                 # The next source is given up unless it gains what one, or one of several, must.
                 gain = priors.needed[1, sources + 1]
                 share = -math.expm1(-gain / (explained * (block.sensors - explained)))
-                if better and (freedom - _FAINT_ECHOES * each) * closer > _FAINT_ECHOES * floor:
+                if better and (spare - _FAINT_ECHOES * each) * closer > _FAINT_ECHOES * floor:
                     share = min(share, 1.0 / _FAINT_ECHOES)
-                gain = (
-                    min(gain, share * found.excess) if (freedom - each) * closer > floor else gain
-                )
+                gain = min(gain, share * found.excess) if (spare - each) * closer > floor else gain
                 error, worthless = found.error, found.excess - gain
             depth = RELOCATE if explained == 0 and (better or best.sources == 0) else EXTEND
             sources, known, last = sources + 1, sources, found

@@ -140,12 +140,13 @@ def weigh(
     """
     sources, size, sensors = len(optima), len(block.seen.weights), block.sensors
     region, given = domain.region, priors.array_error
+    each = region.angles + len(region.extra)  # parameters of a source
     matrix, scratch = complexes(scratch, (size, size))
     rows, scratch = reals(scratch, (4, sources))
     span, scratch = new_subspace(scratch, sources, size)
     sampling, misfits, wald = rows[0, :explained], rows[1, :explained], rows[2]
     sampling_variances(block, sampling)
-    freedom = max(sensors - sources - 0.5 * region.angles * sources / max(explained, 1), 0.0)
+    freedom = max(sensors - sources - 0.5 * each * sources / max(explained, 1), 0.0)
     if error < 0.0:
         error = (given * given if given >= 0.0 else TYPICAL_ERROR * TYPICAL_ERROR) / sensors
     # On a uniform line no other directions span nearly the same space, so the first starts may do.
@@ -212,7 +213,7 @@ def weigh(
 
     faintest = wald[sources - 1]
     occam, echoes, needed = _occam(
-        priors, seen, span, lane(noise, 0), sensors, explained, region.angles, wald, rows[3]
+        priors, seen, span, lane(noise, 0), sensors, explained, each, wald, rows[3]
     )
     evidence = excess + occam + posterior.cost
     # Echoes that leave the data so little to contradict would fit a miswired array as well.

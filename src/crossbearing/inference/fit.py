@@ -19,6 +19,8 @@ SOURCE = np.dtype(
         ("azimuth_std_deg", float),
         ("elevation_std_deg", float),
         ("power", float),
+        ("range", float),
+        ("range_std", float),
         ("status", np.int64),
         ("origin", np.int64),  # its place before the sources were sorted by azimuth
     ],
@@ -33,11 +35,12 @@ BLOCK = np.dtype(
         ("explained", float),
         ("array_error", float),
         ("phase_variance", float),  # of a sensor's response, as error bars should take it
+        ("rank", np.int64),  # of the signal that the sources explain
     ],
     align=True,
 )
-_NO_SOURCE = np.array((*[np.nan] * 5, ABSENT, 0), SOURCE)
-_NO_BLOCK = np.array((0, 0, INVALID, *[np.nan] * 4), BLOCK)
+_NO_SOURCE = np.array((*[np.nan] * 7, ABSENT, 0), SOURCE)
+_NO_BLOCK = np.array((0, 0, INVALID, *[np.nan] * 4, 0), BLOCK)
 _OF_BLOCKS = "sensor_noise", "history", "whitener"  # the extras that have no axis of sources
 
 

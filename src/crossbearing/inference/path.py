@@ -28,7 +28,7 @@ class Solution(NamedTuple):
     """The best fit of some number of sources, with a row for each block that was asked for."""
 
     points: Floats  # (rows, sources, coordinates)
-    variances: Floats  # (rows, sources, angles), along the tangents, with the array's errors
+    variances: Floats  # (rows, sources, parameters), angles first, with the array's errors
     significance: Floats  # (rows, sources): what each gains, over what chance could give it
     powers: Floats  # (rows, sources)
     noise_power: Floats

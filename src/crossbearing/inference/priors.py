@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crossbearing.arrays.coherence import noise_coherences
+from crossbearing.arrays.coherence import ambient_coherence, noise_coherences
 from crossbearing.arrays.search_space import SearchSpace
 from crossbearing.compiled.lanes import WIDTH
 from crossbearing.dtypes import Complexes, Floats
 from crossbearing.inference.significance import thresholds
 from crossbearing.limits import MAX_COUNTED
+from crossbearing.manifold.table import Table
 
 TYPICAL_ERROR = 0.07  # τ of 3° and 0.3 dB with a little coupling; where each fit starts
 LARGEST_ERROR = 0.25  # τ of 12° and 1.2 dB; an array with more is faulty
@@ -34,6 +35,7 @@ class Priors(NamedTuple):
     cells: float  # as in `SearchSpace`
     reach: tuple[float, float, float]
     uniform_line: bool
+    directional: bool  # whether a sensor may be deaf towards a source by design
     false_alarm: float
     noise_power: float  # 0 if it is unknown
     array_error: float  # negative if it is unknown
@@ -47,7 +49,9 @@ class Priors(NamedTuple):
 def most_sources(space: SearchSpace, snapshots: float) -> int:
     """The largest count that leaves the data some freedom to contradict it."""
     rank = min(snapshots, space.sensors)
-    identifiable = int((2 * rank * space.sensors - 1) / (2 * rank + space.region.angles))
+    identifiable = int(
+        (2 * rank * space.sensors - 1) / (2 * rank + space.region.angles + space.varies_in_range)
+    )
     return max(1, min(space.sensors - 1, MAX_COUNTED, identifiable))
 
 
@@ -68,6 +72,7 @@ def priors_for(
         space.cells,
         space.reach,
         space.uniform_line is not None,
+        isinstance(space.response, Table),
         false_alarm,
         noise_power or 0.0,
         -1.0 if array_error is None else array_error,
@@ -93,6 +98,8 @@ def _error_prior(known: float | None) -> Floats:
 @functools.lru_cache(maxsize=32)
 def _coherences(space: SearchSpace) -> tuple[Floats, Floats]:
     coherences = noise_coherences(space.positions)
+    if isinstance(space.response, Table):
+        coherences = ambient_coherence(space.response.on_grid)
     contrasts = np.ones(space.sensors)
     for coherence in coherences:
         strongest = coherence if coherence[0, 0] else np.eye(space.sensors) + coherence

@@ -24,9 +24,9 @@ class Modulation(NamedTuple):
 
 
 class Scattering(NamedTuple):
-    """What `spread` says about them."""
+    """What `spread` or `uncorrelated` says about them."""
 
-    shape: str
+    shape: str | None  # None for uncorrelated points
     space: SearchSpace  # without grating lobes, which do not keep a source's spread
 
 

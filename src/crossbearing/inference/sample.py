@@ -97,7 +97,7 @@ def dead_sensor(
         deaf = (
             block.rank > 1 and not noise.mixed and fading < chance and heard < _QUIET * block.rank
         )
-        if white.weights[m] > 0.0 and (quiet or deaf):
+        if white.weights[m] > 0.0 and (quiet or (deaf and not priors.directional)):
             return m
     return NO_SENSOR
 

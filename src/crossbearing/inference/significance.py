@@ -31,7 +31,7 @@ def thresholds(
     """
     if sources == 0:
         return Thresholds(0.0, 0.0)
-    angles, rank = space.region.angles, min(sources, snapshots)
+    angles, rank = space.region.angles + space.varies_in_range, min(sources, snapshots)
     plain = snapshots * (space.sensors - rank)
     inflation = plain / max(plain - rank * (sources - rank) - angles * sources / 2, 0.25)
 

@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from crossbearing.arrays.coarray import CoArray
-from crossbearing.arrays.grid import Grid, load_points
+from crossbearing.arrays.grid import Grid
 from crossbearing.compiled.elementary import log
 from crossbearing.compiled.intrinsics import (
     abs2,
@@ -42,7 +42,7 @@ from crossbearing.likelihoods.projection import (
 )
 from crossbearing.likelihoods.whitener import mix
 from crossbearing.manifold.region import Region, freedom
-from crossbearing.manifold.response import pair, steer
+from crossbearing.manifold.response import pair, steer_on_grid
 
 _TOO_NEAR = 1e-5  # share of a grid point's steering energy outside the span of the held sources
 
@@ -67,11 +67,9 @@ def beamform(
 @kernel
 def _beam_by_pairs(seen: Observation, grid: Grid, beam: Floats, scratch: Scratch) -> None:
     vectors, scratch = complex_lanes(scratch, (1, len(seen.weights)))
-    source, scratch = real_lanes(scratch, len(grid.towards))
     steering = vectors[0]
     for pack in range(beam.shape[1] // WIDTH):
-        load_points(grid, pack * WIDTH, source)
-        steer(seen.response, seen.weights, source, steering)
+        steer_on_grid(seen.response, seen.weights, grid.towards, pack * WIDTH, steering)
         mix(seen.mixing, 0, vectors, scratch)
         half = splat(0.0)
         for m in range(len(steering)):
@@ -92,7 +90,6 @@ def _beam_by_baselines(
     steering, scratch = complex_lanes(scratch, len(weights))
     sums, scratch = complexes(scratch, len(ends))
     ones, scratch = reals(scratch, len(weights))
-    source, scratch = real_lanes(scratch, len(grid.towards))
     for b in range(len(ends)):
         sums[b] = 0.0
     for m in range(len(weights)):
@@ -101,8 +98,7 @@ def _beam_by_baselines(
             share = weights[m] * weights[n] * (0.5 if m == n else 1.0)
             sums[shared.of_pair[m, n]] += share * seen.covariance[m, n]
     for pack in range(beam.shape[1] // WIDTH):
-        load_points(grid, pack * WIDTH, source)
-        steer(seen.response, ones, source, steering)
+        steer_on_grid(seen.response, ones, grid.towards, pack * WIDTH, steering)
         half = splat(0.0)
         for b in range(len(ends)):
             half += (conj(steering[ends[b, 0]]) * steering[ends[b, 1]] * sums[b]).real
@@ -221,7 +217,6 @@ def _scan(
     rotated, scratch = complex_lanes(scratch, (2, sources, sensors))
     probes, scratch = complexes(scratch, (len(costs), sources, 2, sensors))
     steering, scratch = complex_lanes(scratch, sensors)
-    source, scratch = real_lanes(scratch, len(grid.towards))
     tables, scratch = reals(scratch, (2, sources + 1, WIDTH))
     values, inverses = tables[0], tables[1]
 
@@ -249,8 +244,7 @@ def _scan(
     floor = NOISE_FLOOR * seen.power
     for pack in range(costs.shape[1] // WIDTH):
         if sources > 0:
-            load_points(grid, pack * WIDTH, source)
-            steer(seen.response, seen.weights, source, steering)
+            steer_on_grid(seen.response, seen.weights, grid.towards, pack * WIDTH, steering)
         for h in range(len(costs)):
             power, length = load(model.beam[0], pack * WIDTH), load(model.beam[1], pack * WIDTH)
             predicted = splat(0.0)

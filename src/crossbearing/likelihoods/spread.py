@@ -1,4 +1,4 @@
-"""Incoherently scattered sources: each is a cloud of independent rays round its centre.
+"""Independent sources, each of which is a point or a cloud of independent rays round its centre.
 
 The snapshots are Gaussian with covariance σ² K, where K is that of the noise plus Σₖ ρₖ E[a aᴴ].
 The mean is over source k's ray directions. It is taken by quadrature, with no small-angle
@@ -18,7 +18,7 @@ from crossbearing.compiled.intrinsics import abs2, conj, lane, lane_max, maximum
 from crossbearing.compiled.jit import PerBlock, implements, kernel
 from crossbearing.compiled.lanes import LaneArray, Lanes
 from crossbearing.compiled.linalg import energy, inner, subtract, times_j
-from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes
+from crossbearing.compiled.scratch import Scratch, complex_lanes, real_lanes, reals
 from crossbearing.dtypes import Complexes, Floats, Integers
 from crossbearing.likelihoods import protocol
 from crossbearing.likelihoods.rays import WIDEST_DEG, Rays
@@ -34,7 +34,9 @@ from crossbearing.manifold.region import (
 from crossbearing.manifold.response import (
     Response,
     delay,
+    differentiate,
     differentiate_delay,
+    steer,
 )
 
 # A source's further coordinates: log ρ, and log(1 + (spread / beam)²). The likelihood is level in
@@ -47,13 +49,19 @@ _NARROWEST = 1e-10  # (spread / beam)²
 _OFF_THE_END = 1e-10  # cos² θ
 
 
+class NoRays(NamedTuple):
+    """In place of `Rays`, for point sources. They have a STRENGTH, but no WIDENING."""
+
+    deviate: float = 0.0
+
+
 class Blocks(NamedTuple):
     """A batch. A sensor that is left out has unit noise, and neither data nor a response."""
 
     response: Response
     coarray: CoArray
     region: Region  # `with_spread`
-    rays: Rays
+    rays: Rays | NoRays
     snapshots: float
     live: Floats  # (blocks, sensors): 1 or 0
     noise: Complexes  # (blocks, sensors, sensors), of unit mean power
@@ -83,13 +91,40 @@ def beams_of(sources: Floats) -> Floats:
     return np.sqrt(np.expm1(sources[..., WIDENING]))
 
 
-@kernel
-def _correlate(blocks: Blocks, source: LaneArray, sums: LaneArray, scratch: Scratch) -> None:
+def _correlate(
+    rays: Rays | NoRays, blocks: Blocks, source: LaneArray, sums: LaneArray, scratch: Scratch
+) -> None:
     """sums[p, b]: the derivative of ρ E[aₘ aₙ*] on baseline b in the source's parameter p.
 
     That in STRENGTH is also the correlation itself.
     """
-    response, region, rays = blocks.response, blocks.region, blocks.rays
+    raise NotImplementedError
+
+
+@implements(_correlate, NoRays)
+def _correlate_point(
+    rays: NoRays, blocks: Blocks, source: LaneArray, sums: LaneArray, scratch: Scratch
+) -> None:
+    region, ends, sensors = blocks.region, blocks.coarray.ends, blocks.live.shape[1]
+    vectors, scratch = complex_lanes(scratch, (1 + region.angles, sensors))
+    ones, scratch = reals(scratch, sensors)
+    for m in range(sensors):
+        ones[m] = 1.0
+    a, first, strength = vectors[0], vectors[1:], exp(source[STRENGTH])
+    steer(blocks.response, ones, source, a)
+    differentiate(blocks.response, region.kind, ones, source, a, first, first[:0])
+    for b in range(len(ends)):
+        m, n = ends[b, 0], ends[b, 1]
+        sums[region.angles, b] = strength * a[m] * conj(a[n])
+        for p in range(region.angles):
+            sums[p, b] = strength * (first[p, m] * conj(a[n]) + a[m] * conj(first[p, n]))
+
+
+@implements(_correlate, Rays)
+def _correlate_cloud(
+    rays: Rays, blocks: Blocks, source: LaneArray, sums: LaneArray, scratch: Scratch
+) -> None:
+    response, region = blocks.response, blocks.region
     ends = blocks.coarray.ends
     steering, scratch = complex_lanes(scratch, blocks.live.shape[1])
     ray, scratch = real_lanes(scratch, 3)
@@ -194,7 +229,7 @@ def whitened(model: Scattered, candidates: LaneArray, scratch: Scratch) -> tuple
     matrix, spare = complex_lanes(scratch, (size, size))
     total, spare = complex_lanes(spare, sums.shape[1])
     for k in range(len(candidates)):
-        _correlate(blocks, candidates[k], sums[k * each : (k + 1) * each], spare)
+        _correlate(blocks.rays, blocks, candidates[k], sums[k * each : (k + 1) * each], spare)
     for b in range(len(total)):
         total[b] = splat(0j)
         for p in range(blocks.region.angles, len(sums), each):
@@ -275,7 +310,7 @@ def _linearise(
         move(blocks.region, sources, step[0], sources, True)
         get(sources, 0, points[index])
     for k in range(len(sources)):
-        _correlate(blocks, sources[k], sums, scratch)
+        _correlate(blocks.rays, blocks, sources[k], sums, scratch)
         for p in range(len(sums)):
             _spell_out(Scattered(blocks, rows[index]), sums[p], matrix)
             for m in range(len(matrix)):

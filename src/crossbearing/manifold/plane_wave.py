@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crossbearing.compiled.elementary import cis
+from crossbearing.compiled.intrinsics import load
 from crossbearing.compiled.jit import implements, inline
 from crossbearing.compiled.lanes import LaneArray, Lanes
 from crossbearing.compiled.linalg import times_j
@@ -26,23 +27,39 @@ class PlaneWave(NamedTuple):
 
 
 @inline
-def _along(positions: Floats, sensor: int, u: Vector) -> Lanes:
+def project(positions: Floats, sensor: int, u: Vector) -> Lanes:
     """p·u."""
     return positions[sensor, 0] * u[0] + positions[sensor, 1] * u[1] + positions[sensor, 2] * u[2]
 
 
 @implements(response.steer, PlaneWave)
 def _steer(wave: PlaneWave, weights: Floats, source: LaneArray, steering: LaneArray) -> None:
-    towards = vector(source)
+    _plane_wave(wave, weights, vector(source), steering)
+
+
+@implements(response.steer_on_grid, PlaneWave)
+def _steer_on_grid(
+    wave: PlaneWave, weights: Floats, towards: Floats, first: int, steering: LaneArray
+) -> None:
+    _plane_wave(
+        wave,
+        weights,
+        (load(towards[0], first), load(towards[1], first), load(towards[2], first)),
+        steering,
+    )
+
+
+@inline
+def _plane_wave(wave: PlaneWave, weights: Floats, towards: Vector, steering: LaneArray) -> None:
     if wave.evenly_spaced:
-        first = _along(wave.positions, 0, towards)
-        phasor, ratio = cis(first), cis(_along(wave.positions, 1, towards) - first)
+        first = project(wave.positions, 0, towards)
+        phasor, ratio = cis(first), cis(project(wave.positions, 1, towards) - first)
         for m in range(len(steering)):
             steering[m] = weights[m] * phasor
             phasor *= ratio
     else:
         for m in range(len(steering)):
-            steering[m] = weights[m] * cis(_along(wave.positions, m, towards))
+            steering[m] = weights[m] * cis(project(wave.positions, m, towards))
 
 
 @implements(response.differentiate, PlaneWave)
@@ -60,10 +77,10 @@ def _differentiate(
     for p in range(len(first)):
         along = tangent(kind, vector(source), p)
         for m in range(len(steering)):
-            rate = math.tau * _along(wave.positions, m, along)
+            rate = math.tau * project(wave.positions, m, along)
             first[p, m] = rate * times_j(steering[m])
             if len(second) > 0:
-                turning = math.tau * _along(wave.positions, m, inward)
+                turning = math.tau * project(wave.positions, m, inward)
                 second[pair(p, p), m] = times_j(rate * first[p, m] + turning * steering[m])
                 if p > 0:
                     second[pair(p, 0), m] = rate * times_j(first[0, m])
@@ -72,7 +89,7 @@ def _differentiate(
 @implements(response.delay, PlaneWave)
 def _delay(wave: PlaneWave, source: LaneArray, turns: LaneArray) -> None:
     for m in range(len(turns)):
-        turns[m] = _along(wave.positions, m, vector(source))
+        turns[m] = project(wave.positions, m, vector(source))
 
 
 @implements(response.differentiate_delay, PlaneWave)
@@ -83,6 +100,6 @@ def _differentiate_delay(
     for p in range(len(first)):
         along = tangent(kind, vector(source), p)
         for m in range(first.shape[1]):
-            first[p, m] = _along(wave.positions, m, along)
+            first[p, m] = project(wave.positions, m, along)
             for q in range(p + 1 if len(second) > 0 else 0):
-                second[pair(p, q), m] = (1.0 * (p == q)) * _along(wave.positions, m, inward)
+                second[pair(p, q), m] = (1.0 * (p == q)) * project(wave.positions, m, inward)

@@ -15,6 +15,7 @@ Any further coordinates are a signal model's own, such as an angular spread.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from crossbearing.compiled.elementary import nearest
 from crossbearing.compiled.intrinsics import lane, maximum, minimum, splat, sqrt, where
@@ -43,6 +44,13 @@ class Region(NamedTuple):
     middle: complex  # exp(j φ) at the middle of the arc of φ, or of azimuth
     edge: complex  # exp(j half of that arc)
     extra: Floats  # (further coordinates, 3): lowest, highest, and their `beam`
+
+
+def unit_vector(azimuth_deg: ArrayLike, elevation_deg: ArrayLike = 0.0) -> Floats:
+    """Unit vectors towards the given directions, shaped ``(..., 3)``."""
+    azimuth, elevation = np.broadcast_arrays(np.radians(azimuth_deg), np.radians(elevation_deg))
+    level = np.cos(elevation)
+    return np.stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], -1)
 
 
 def whole_sphere(angles: int, beam: float = 1.0) -> Region:

@@ -6,7 +6,8 @@ so the choice among responses is made when a kernel is compiled, and costs nothi
 
 A `source` has the coordinates of `region`. Derivatives are with respect to the steps of
 `region.move`: row p of `first` is that in parameter p, and row `pair(p, q)` of `second` is that in
-both. `kind` is the region's, and `second` has no rows if it is not wanted.
+both. `kind` is the region's, and `second` has no rows if it is not wanted. A response may give
+zeros for it, which makes Newton's method that of Gauss and Newton.
 """
 
 from typing import Any
@@ -20,6 +21,13 @@ Response = Any
 
 def steer(response: Response, weights: Floats, source: LaneArray, steering: LaneArray) -> None:
     """The steering vector a of (3), with each sensor's entry times its weight."""
+    raise NotImplementedError
+
+
+def steer_on_grid(
+    response: Response, weights: Floats, towards: Floats, first: int, steering: LaneArray
+) -> None:
+    """`steer` for the eight points of the search's grid from index `first`."""
     raise NotImplementedError
 
 

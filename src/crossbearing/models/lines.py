@@ -12,7 +12,7 @@ def uniform_line(space: SearchSpace, needed_by: str) -> tuple[NDArray[np.intp], 
     """The sensors by rising position, and their spacing in wavelengths."""
     if space.uniform_line is None:
         raise InputError(
-            f"{needed_by} needs evenly spaced sensors on one line; "
+            f"{needed_by} needs evenly spaced, isotropic sensors on one line; "
             'for this geometry use the default method, or "sml", "dml" or "music"'
         )
     return space.uniform_line

@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.aliases import PHASE_TOLERANCE
+from crossbearing.arrays.any_space import SAME_RESPONSE, directions
 from crossbearing.arrays.coarray import CoArray, redundant_coarray
 from crossbearing.arrays.grid import Grid
+from crossbearing.arrays.interpolation import mismatch
 from crossbearing.arrays.search_space import SearchSpace
 from crossbearing.classical import subspace
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch, reals
 from crossbearing.dtypes import Complexes, Floats, Integers
 from crossbearing.errors import InputError, whole_number
+from crossbearing.inference import status
 from crossbearing.inference.block import infer_at
 from crossbearing.inference.fit import Fit
 from crossbearing.inference.problem import Data, Problem
@@ -28,6 +31,7 @@ from crossbearing.manifold.response import Response
 from crossbearing.models.lines import as_points, in_order, refuse_sector, uniform_line
 from crossbearing.search.peaks import highest_peaks
 
+_MOST_ALIASES = 3
 _SHARPNESS = 1e4  # in place of the snapshot count: how closely a peak is located
 
 
@@ -63,9 +67,47 @@ def run_spectrum(
     forms = np.ascontiguousarray(form(covariance, sources))
     points, steps = np.full((len(forms), sources, 3), np.nan), np.zeros(len(forms), np.int64)
     weights = np.ones(forms.shape[-1])
-    shared = redundant_coarray(response.positions)
+    shared = redundant_coarray(response.positions) if space.is_plane else space.coarray
     _peaks(len(forms), response, space.region, space.grid, shared, forms, weights, points, steps)
     return infer_at(problem, statistics, points, steps)
+
+
+def list_hidden_aliases(space: SearchSpace, fit: Fit) -> None:
+    """Make ambiguous each source whose response a table repeats in another direction.
+
+    The search takes such directions for one, since they have one cost. They are the peaks of the
+    beam that is steered to the source.
+    """
+    found = np.nonzero(fit.sources["status"] != status.ABSENT)
+    points = fit.points[found][:, :3]
+    own = space.response.at(points)
+    forms = own[:, :, None] * own.conj()[:, None] + 1e-6 * np.eye(space.sensors)
+    peaks, steps = np.full((len(own), _MOST_ALIASES + 1, 3), np.nan), np.zeros(len(own), np.int64)
+    _peaks(
+        len(own),
+        space.response,
+        space.region,
+        space.grid,
+        space.coarray,
+        forms,
+        np.ones(space.sensors),
+        peaks,
+        steps,
+    )
+    same = mismatch(own[:, None], space.response.at(np.nan_to_num(peaks))) < SAME_RESPONSE
+    same &= np.linalg.norm(peaks - points[:, None], axis=-1) > space.region.beam / 2
+    if not same.any():
+        return
+    x, y, z = np.moveaxis(directions(space.symmetry, np.nan_to_num(peaks, nan=1.0)), -1, 0)
+    angles = np.degrees(np.stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], -1))
+    listed = np.full((*fit.sources.shape, _MOST_ALIASES + 1, 2), np.nan)
+    listed[found] = np.where(same[..., None], angles, np.nan)
+    known = fit.extras.get("ambiguities_deg", listed[:, :, :0])
+    fit.extras["ambiguities_deg"] = np.concatenate([listed, known], axis=2)
+    fit.sources["status"][found] = np.maximum(
+        fit.sources["status"][found], same.any(axis=1) * status.AMBIGUOUS
+    )
+    fit.blocks["status"] = np.maximum(fit.blocks["status"], fit.sources["status"].max(axis=1))
 
 
 def _averaged_line(problem: Problem, covariance: Complexes, sources: int) -> Complexes:
@@ -80,6 +122,8 @@ def _averaged_line(problem: Problem, covariance: Complexes, sources: int) -> Com
 @functools.lru_cache(maxsize=32)
 def _opposites(space: SearchSpace) -> NDArray[np.intp]:
     """For each sensor, the one across the array's centre from it."""
+    if not space.is_plane:
+        raise InputError("forward-backward averaging needs isotropic sensors; leave it out")
     positions = space.response.positions
     along = np.argsort(positions @ [1, math.e, math.pi**2])
     opposite = along[::-1][np.argsort(along)]

@@ -42,7 +42,10 @@ def on_grid(space: SearchSpace, filters: NDArray[Any]) -> Floats:
     return np.concatenate(powers, axis=-1)
 
 
-def highest(space: SearchSpace, values: Floats, count: int) -> NDArray[np.intp]:
-    """The grid points ``(..., count)`` at the highest peaks of positive `values`."""
+def highest(
+    space: SearchSpace, values: Floats, count: int, heights: Floats | None = None
+) -> NDArray[np.intp]:
+    """The grid points ``(..., count)`` at the peaks of `values`, by falling `heights` or value."""
     is_peak = values >= values[..., space.grid.neighbours].max(axis=-1)
-    return np.argsort(-values * is_peak, axis=-1, kind="stable")[..., :count]
+    heights = values if heights is None else heights
+    return np.argsort(-heights * is_peak, axis=-1, kind="stable")[..., :count]

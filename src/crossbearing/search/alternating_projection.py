@@ -91,9 +91,8 @@ def add_source(
     """Fill `extended` with the eight best ways to add a source to the first `sets` lanes of `held`.
 
     With `each`, lane i is the best way for lane i. `vacated` holds a source, or none, whose valley
-    is passed over, and whose further coordinates the new source takes. Only ways count whose
-    cost on the grid is between `above` and their set's lane of `below`. Returns how many were
-    found, and the cost of the eighth.
+    is passed over. Only ways count whose cost on the grid is between `above` and their set's lane
+    of `below`. Returns how many were found, and the cost of the eighth.
     """
     costs, scratch = reals(scratch, (sets, grid.towards.shape[1]))
     valleys, scratch = reals(scratch, (WIDTH + sets, 3))
@@ -113,16 +112,18 @@ def add_source(
         x, y, z = grid.towards[0, point], grid.towards[1, point], grid.towards[2, point]
         if len(vacated) > 0 and valleys[row, COST] < math.inf:
             distance = squared_distance(region, (splat(x), splat(y), splat(z)), vector(vacated[0]))
+            for c in range(3, len(grid.towards)):
+                gap = (grid.towards[c, point] - vacated[0, c]) * (
+                    region.beam / region.extra[c - 3, 2]
+                )
+                distance += gap * gap
             if lane(distance, i) < grid.step**2:
                 continue
         onward = lane_index() >= found  # lanes left over repeat the last way
         for c in range(extended.shape[1]):
             for k in range(len(held)):
                 extended[k, c] = where(onward, lane(held[k, c], i), extended[k, c])
-            value = grid.towards[c, point] if c < 3 else region.extra[c - 3, 0]
-            if c >= 3 and len(vacated) > 0:
-                value = lane(vacated[0, c], i)
-            extended[len(held), c] = where(onward, value, extended[len(held), c])
+            extended[len(held), c] = where(onward, grid.towards[c, point], extended[len(held), c])
         found += 1
         eighth = valleys[row, COST] if found == WIDTH else eighth
     return found, eighth

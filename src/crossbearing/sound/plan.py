@@ -51,6 +51,10 @@ def plan(
     frame: int | None,
 ) -> Plan:
     """Check the options of `estimate_wideband`, and choose those that are not given."""
+    if not array.is_isotropic:
+        raise InputError(
+            "wideband sound needs an array of plain positions; select one tone to use its response"
+        )
     if array.unit != "m":
         raise InputError(
             "wideband sound has no one wavelength, so give the array in metres: "

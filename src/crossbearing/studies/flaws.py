@@ -24,9 +24,11 @@ class BuiltArrays(NamedTuple):
     gains: Complexes  # (..., sensors, 1)
     noise_amplitudes: Floats  # (..., sensors, 1)
 
-    def response(self, azimuth_deg: ArrayLike, elevation_deg: ArrayLike) -> Complexes:
+    def response(
+        self, azimuth_deg: ArrayLike, elevation_deg: ArrayLike, ranges: Floats | None = None
+    ) -> Complexes:
         """As `Array.steering`, with the errors."""
-        response = self.stated.steering(azimuth_deg, elevation_deg)
+        response = self.stated.steering(azimuth_deg, elevation_deg, range=ranges)
         if self.shifts is not None:
             turns = self.shifts @ unit_vector(azimuth_deg, elevation_deg).mT
             response = response * np.exp(2j * np.pi * turns)
@@ -54,7 +56,7 @@ class Flaws(NamedTuple):
         if self.array_error or self.coupling:
             anywhere, mutual = complex_gaussian(rng, (2, *batch, sensors, sensors))
             distances = np.linalg.norm(array.positions[:, None] - array.positions, axis=-1)
-            nearest = distances[distances > 0].min()
+            nearest = distances[distances > 0].min(initial=distances.max() or 1)
             mutual = np.triu(mutual * (nearest / np.maximum(distances, nearest)) ** 2, 1)
             leaks = self.array_error / math.sqrt(sensors) * anywhere
             leaks += self.coupling * (mutual + mutual.mT)

@@ -54,6 +54,9 @@ def _keys_of(function: Callable[..., Any], *left_out: str) -> dict[str, Kind]:
 SCENE = _keys_of(simulate, "trials") | {
     "array": Kind((str, list), 'text such as "ula:10", or a list of positions'),
     "separation_deg": NUMBER,
+    "pattern": Kind((str, list), "a name, or a list of names"),
+    "facing_deg": NUMBERS,
+    "coupling": Kind((list,), 'a list of rows of numbers such as "0.1+0.2j"'),
 }
 METHOD = {"label": TEXT, "bound": TEXT, "count_sources": SWITCH} | _keys_of(
     estimate,

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from crossbearing.arrays.geometry import Array
+from crossbearing.arrays.geometry import Array, checked_ranges
 from crossbearing.arrays.spec import parse_array
 from crossbearing.errors import InputError, positive_number, whole_number
 from crossbearing.estimation.names import METHODS
@@ -84,7 +84,7 @@ def _study(given: Mapping[str, Any], path: Path | None) -> Study:
             "methods": table["methods"],
             "scene": table["scene"],
             "vary": [[key, values] for key, values in vary.items()],
-            "array": [parse_array(file).positions.tolist() for file in files if file],
+            "array": [_contents(parse_array(file)) for file in files if file],
         },
         inputs=tuple(file for file in (path, *files) if file),
     )
@@ -93,6 +93,10 @@ def _study(given: Mapping[str, Any], path: Path | None) -> Study:
 def _plain(value: Any) -> Any:
     """What a Python caller may pass, as the value that a file would hold."""
     if isinstance(value, Array):
+        if not value.is_isotropic:
+            raise InputError(
+                "give a response by the keys pattern and coupling, or as a table's file"
+            )
         if value.unit == "m":
             raise InputError("give an Array as array.in_wavelengths(frequency), not in metres")
         return value.positions.tolist()
@@ -140,13 +144,18 @@ def _method(entry: dict[str, Any], prefix: str, device: str) -> Method:
     keys.check(entry.get("search", {}), keys.SEARCH, f"{prefix}search.")
     options = dict(entry)
     name = keys.choice(f"{prefix}method", options.pop("method", "sml"), METHODS)
-    bound = keys.choice(f"{prefix}bound", options.pop("bound", "stochastic"), BOUNDS)
+    usual = "uncorrelated" if options.get("uncorrelated") else "stochastic"
+    bound = keys.choice(f"{prefix}bound", options.pop("bound", usual), BOUNDS)
     settings = (key if value is True else f"{key}={value}" for key, value in options.items())
     label = options.pop("label", " ".join([name, *settings]))
     count_sources = options.pop("count_sources", False)
     if "gain" in options:
         options["gain"] = complex_numbers(f"{prefix}gain", options["gain"])
     return Method(label, {"method": name, "device": device, **options}, count_sources, bound)
+
+
+def _contents(array: Array) -> Any:
+    return array.positions.tolist() if array.table is None else array.table.digest
 
 
 def _file(spec: object, folder: Path) -> Path | None:
@@ -165,7 +174,16 @@ def _point(fixed: dict[str, Any], varied: dict[str, Any], folder: Path) -> Point
             array = (
                 Array(spec) if isinstance(spec, list) else parse_array(_file(spec, folder) or spec)
             )
-        array = array.in_wavelengths(scene.pop("frequency", None), scene.pop("speed", None))
+            coupling = (
+                complex_numbers("coupling", scene.pop("coupling")) if "coupling" in scene else None
+            )
+            array = array.with_response(
+                scene.pop("pattern", None), scene.pop("facing_deg", None), coupling
+            )
+        medium = scene.pop("frequency", None), scene.pop("speed", None)
+        wavelength, array = array.wavelength(*medium), array.in_wavelengths(*medium)
+        if "range" in scene:
+            scene["range"] = checked_ranges(scene["range"], np.shape(scene["range"])) / wavelength
         separation = scene.pop("separation_deg", None)
         whole_number("snapshots", scene["snapshots"], 1, MAX_SAMPLES // array.sensors)
         if "gain" in scene:
@@ -178,4 +196,4 @@ def _point(fixed: dict[str, Any], varied: dict[str, Any], folder: Path) -> Point
                 raise InputError("separation_deg needs two or more sources in azimuth_deg")
             place = np.arange(azimuth.size) - (azimuth.size - 1) / 2
             azimuth = azimuth.mean() + positive_number("separation_deg", separation) * place
-    return Point(varied, array, scene | {"azimuth_deg": azimuth})
+    return Point(varied, array, scene | {"azimuth_deg": azimuth}, wavelength)

@@ -52,7 +52,11 @@ def _reference(point: Point, bound: str, unit: str) -> Reference:
         scattered = crb_spread(*where, **given, power_db=20 * np.log10(abs(truth.gain)))
         bounds, spread = [scattered], _root_mean_square([scattered.spread_std_deg])
     else:
-        given |= {"model": bound, "array_error": point.scene.get("array_error", 0.0)}
+        given |= {"uncorrelated": True} if bound == "uncorrelated" else {"model": bound}
+        given |= {
+            "range": point.scene.get("range"),
+            "array_error": point.scene.get("array_error", 0.0),
+        }
         spread = math.nan
         bounds = [
             crb(*where, **given, source_covariance=each)

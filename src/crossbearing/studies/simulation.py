@@ -1,5 +1,6 @@
 """Seeded snapshots of the model (4), Y = AX + W, with the truth that made them."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from crossbearing.arrays import constellations
-from crossbearing.arrays.geometry import Array
+from crossbearing.arrays.geometry import Array, checked_ranges
 from crossbearing.dtypes import Complexes, Floats
 from crossbearing.errors import InputError, relative_error, whole_number
 from crossbearing.studies.flaws import Flaws, complex_gaussian
@@ -61,6 +62,7 @@ def simulate(
     snr_db: float = 10.0,
     snapshots: int = 100,
     trials: int | None = None,
+    range: ArrayLike | None = None,
     power_db: ArrayLike = 0.0,
     correlation: float = 0.0,
     constellation: str | ArrayLike | None = None,
@@ -80,7 +82,7 @@ def simulate(
     speed: float | None = None,
     seed: int | Sequence[int] = 0,
 ) -> Simulation:
-    """Simulate narrowband plane waves in Gaussian noise, on a perfect array or a flawed one.
+    """Simulate narrowband waves in Gaussian noise, on a perfect array or a flawed one.
 
     Options that describe a source take one value for all sources, or one for each.
 
@@ -96,6 +98,8 @@ def simulate(
         In each trial.
     trials : int, optional
         The length of a leading axis of independent blocks. By default there is no such axis.
+    range : float or sequence of float, optional
+        From the sensors' centroid, in the array's unit. By default sources are far away.
     power_db : float or sequence of float
         Each source's power above that unit.
     correlation : float
@@ -141,10 +145,11 @@ def simulate(
     """
     if not isinstance(array, Array):
         raise InputError(f"array must be an Array, such as ula(10), not {array!r}")
-    array = array.in_wavelengths(frequency, speed)
+    wavelength, array = array.wavelength(frequency, speed), array.in_wavelengths(frequency, speed)
     azimuth = _numbers("azimuth_deg", azimuth_deg, -360, 360)
     sources = len(azimuth)
     elevation = _numbers("elevation_deg", elevation_deg, -90, 90, sources)
+    ranges = None if range is None else checked_ranges(range, sources) / wavelength
     power = _numbers("power_db", power_db, -MAX_DECIBELS, MAX_DECIBELS, sources)
     offset = _numbers("carrier_offset", carrier_offset, -0.5, 0.5, sources)
     width = _numbers("spread_deg", spread_deg, 0, 180, sources)
@@ -154,10 +159,10 @@ def simulate(
     spread = str(spread).lower()
     if spread not in SPREADS:
         raise InputError(f"spread must be {' or '.join(SPREADS)}, not {spread!r}")
-    if width.any() and (correlation or constellation is not None):
+    if width.any() and (correlation or constellation is not None or range is not None):
         raise InputError(
-            "the rays of a spread source are independent and Gaussian, "
-            "so leave out correlation and constellation, or spread_deg"
+            "the rays of a spread source are far, independent and Gaussian, "
+            "so leave out range, correlation and constellation, or spread_deg"
         )
     batch, snapshots = _size(trials, max(array.sensors, sources), snapshots)
     rays = whole_number("rays", rays, 1, 10_000)
@@ -185,10 +190,13 @@ def simulate(
     carrier = gains[..., None] * np.exp(2j * np.pi * offset[:, None] * np.arange(snapshots))
 
     point = width == 0
-    data += built.response(azimuth[point], elevation[point]) @ (carrier * symbols)[..., point, :]
+    data += (
+        built.response(azimuth[point], elevation[point], ranges if point.all() else None)
+        @ (carrier * symbols)[..., point, :]
+    )
     for source in np.flatnonzero(~point):
         symbols[..., source, :] = 0
-        for _ in range(rays):
+        for _ in itertools.repeat(None, rays):
             ray = complex_gaussian(rng, (*batch, snapshots)) / math.sqrt(rays)
             arrival = azimuth[source] + width[source] * _deviates(rng, spread, ray.shape)
             signal = carrier[..., source, :] * ray

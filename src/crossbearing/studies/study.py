@@ -11,7 +11,7 @@ from crossbearing.arrays.geometry import Array
 
 PANELS = ("rmse", "resolved", "iterations", "seconds")
 UNITS = ("deg", "sine")
-BOUNDS = ("stochastic", "deterministic", "known-phase")
+BOUNDS = ("stochastic", "deterministic", "known-phase", "uncorrelated")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Point:
     varied: Mapping[str, Any]
     array: Array  # in wavelengths
     scene: Mapping[str, Any]  # options of `simulate`
+    wavelength: float = 1.0  # in the unit of the study's ranges
 
     @property
     def stream(self) -> int:

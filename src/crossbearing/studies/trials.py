@@ -118,6 +118,8 @@ def _options(batch: Batch, method: Method) -> dict[str, Any]:
         "threads": 1,
         **method.options,
     }
+    if "range" in options:
+        options["range"] = np.divide(options["range"], batch.point.wavelength)
     if "search" in options:
         options["search"] = CrossEntropy(**method.options["search"])
     return options

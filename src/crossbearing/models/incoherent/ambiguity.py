@@ -12,7 +12,7 @@ import numpy as np
 from crossbearing.dtypes import Complexes, Floats, Integers
 from crossbearing.likelihoods.spread import STRENGTH, WIDENING, beams_of, widening
 from crossbearing.manifold.region import LINE, Region
-from crossbearing.models.spread.batch import Batch
+from crossbearing.models.incoherent.batch import Batch
 from crossbearing.search.multistart import Incumbent
 
 # The edges, counted in rising order, that each of two clouds might lie between.

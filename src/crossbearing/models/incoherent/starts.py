@@ -1,4 +1,4 @@
-"""Where to look for scattered sources. Starts are ``(rows, starts, sources, coordinates)``."""
+"""Where to look for independent sources. Starts are ``(rows, starts, sources, coordinates)``."""
 
 import math
 
@@ -9,7 +9,7 @@ from crossbearing.inference.block import infer
 from crossbearing.inference.explanation import STOCHASTIC
 from crossbearing.likelihoods.spread import STRENGTH, WIDENING, beams_of, linearised, widening
 from crossbearing.models import warm_start
-from crossbearing.models.spread.batch import Batch
+from crossbearing.models.incoherent.batch import Batch
 
 _FIRST_WIDENINGS = widening(np.array([0, 0.3, 0.6, 1, 1.5, 2.2, 3.5, 6]))
 _PEAKS = 3  # places tried for a new source, each as a point and one beam wide
@@ -44,8 +44,8 @@ def added(batch: Batch, rows: Integers, held: Floats) -> Floats:
     return starts
 
 
-def _newcomers(batch: Batch, rows: Integers, held: Floats) -> Floats:
-    """Sources ``(rows, count, coordinates)`` at the peaks of what `held` leaves, and over it all.
+def leftover_peaks(batch: Batch, rows: Integers, held: Floats, count: int) -> tuple[Floats, Floats]:
+    """Point sources ``(rows, count, 4)`` at the peaks of what `held` leaves, and that power.
 
     A point source's gain rises with r = aᴴ K⁻¹ R K⁻¹ a / (σ² aᴴ K⁻¹ a), at ρ = (r - 1) / aᴴ K⁻¹ a.
     """
@@ -59,10 +59,16 @@ def _newcomers(batch: Batch, rows: Integers, held: Floats) -> Floats:
     ratio = power / (length * noise[:, None])
     strength = np.maximum(ratio - 1, 0.01) / length
 
-    best = np.tile(warm_start.highest(space, ratio, _PEAKS), 2)
-    new = np.empty((len(rows), best.shape[1], WIDENING + 1))
-    new[..., :3] = space.grid.towards.T[best]
-    new[..., STRENGTH] = np.log(np.take_along_axis(strength, best, axis=1))
+    best = warm_start.highest(space, ratio, count)
+    logs = np.log(np.take_along_axis(strength, best, axis=1))[..., None]
+    return np.concatenate([space.grid.towards.T[best], logs], axis=-1), power
+
+
+def _newcomers(batch: Batch, rows: Integers, held: Floats) -> Floats:
+    """Points and clouds at the peaks of what `held` leaves, and at first over it all."""
+    peaks, power = leftover_peaks(batch, rows, held, _PEAKS)
+    new = np.empty((len(rows), 2 * _PEAKS, WIDENING + 1))
+    new[..., :WIDENING] = np.tile(peaks, (1, 2, 1))
     new[..., WIDENING] = np.repeat(widening(np.array([0.0, 1.0])), _PEAKS)
     return np.concatenate([new, _blanket(batch, rows, power)], axis=1) if held.size == 0 else new
 

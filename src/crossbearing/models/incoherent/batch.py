@@ -1,19 +1,20 @@
-"""A batch of blocks, prepared for the scattered-source likelihood, and attempts on it."""
+"""A batch of blocks, prepared for the likelihood of independent sources, and attempts on it."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from crossbearing.arrays.coarray import coarray_of
+from crossbearing.arrays.coarray import CoArray, coarray_of, every_pair
+from crossbearing.arrays.search_space import SearchSpace
 from crossbearing.compiled.jit import PerBlock
 from crossbearing.compiled.scratch import Scratch
 from crossbearing.dtypes import Floats, Integers
-from crossbearing.inference.block import infer
+from crossbearing.inference.block import infer_noise
 from crossbearing.inference.priors import SIGNIFICANT
 from crossbearing.inference.problem import Problem, Scattering
 from crossbearing.inference.statistics import Statistics
 from crossbearing.likelihoods.rays import rays_for
-from crossbearing.likelihoods.spread import STRONGEST, Blocks, Scattered, with_spread
+from crossbearing.likelihoods.spread import STRONGEST, Blocks, NoRays, Scattered, with_spread
 from crossbearing.manifold.region import Region
 from crossbearing.search.multistart import Attempt, Incumbent, attempt, improve, new_incumbent
 
@@ -55,17 +56,18 @@ class Batch(NamedTuple):
         return incumbent
 
 
+def coarray_in(space: SearchSpace) -> CoArray:
+    """In a table, every pair of sensors has a correlation of its own."""
+    return coarray_of(space.response.positions) if space.is_plane else every_pair(space.sensors)
+
+
 def prepare(problem: Problem, statistics: Statistics) -> Batch:
     signals = problem.signals
     assert isinstance(signals, Scattering)
     response, sensors = signals.space.response, signals.space.sensors
-    rays = rays_for(signals.shape, response)
-    default = infer(problem, statistics, problem.sources or 1, whiteners=True)
-    whitener, plain = default.extras["whitener"], np.eye(sensors)
-    # A few plane waves leave much of a spread source over, and unevenly. Enough of them do not.
-    if (uneven := (whitener != plain).any(axis=(1, 2))).any():
-        counted = infer(problem, statistics.take(uneven), None, whiteners=True)
-        whitener[uneven] = counted.extras["whitener"]
+    region, plain = with_spread(signals.space.region), np.eye(sensors)
+    rays = NoRays() if signals.shape is None else rays_for(signals.shape, response)
+    whitener = infer_noise(problem, statistics)
     live: Floats = np.sign(abs(whitener).sum(axis=1))
     origin = np.arange(len(live))
     if len(problem.priors.noise_covariance) == 0:
@@ -79,7 +81,8 @@ def prepare(problem: Problem, statistics: Statistics) -> Batch:
     covariances = (
         statistics.covariance * live[:, None] * live[..., None] + loading[..., None] * noise
     )
-    region, coarray = with_spread(signals.space.region), coarray_of(response.positions)
+    region = region._replace(extra=region.extra[: 1 if signals.shape is None else 2])
+    coarray = coarray_in(signals.space)
     blocks = Blocks(response, coarray, region, rays, problem.snapshots, live, noise, covariances)
     floor = (values + loading)[:, : sensors // 2].mean(axis=1)
     # Twice the cost beyond that of the sample covariance itself is χ², in under M² degrees.

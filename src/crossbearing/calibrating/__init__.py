@@ -1,0 +1,1 @@
+"""Measuring an array and its receiver, from sources at known or at unknown directions."""

@@ -1,0 +1,1 @@
+"""The options `spread` and `uncorrelated`, whose sources' covariances simply add."""

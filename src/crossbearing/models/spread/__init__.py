@@ -1,1 +1,0 @@
-"""The option `spread`: the most likely centres, spreads and powers of scattered sources."""
