@@ -64,7 +64,7 @@ def test_version_1_opens_and_a_later_one_is_refused(tmp_path):
     path.write_text(text)
     np.testing.assert_allclose(cb.Calibration.load(path).gains, [1, 10j])
     for change, cause in (
-        ('"version": 2', "upgrade"),
+        ('"version": 3', "upgrade"),
         ('"v": 1', "lacks 'version'"),
         ("", "not a"),
     ):

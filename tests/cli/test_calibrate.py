@@ -5,6 +5,7 @@ import pytest
 from recording_files import FREQUENCY, LIGHT, LINE_M, geometry, plane_waves, sigmf_pair
 
 import crossbearing as cb
+from crossbearing.arrays.interpolation import mismatch
 
 WAVELENGTHS = LINE_M * FREQUENCY / LIGHT
 GAINS = np.exp(1j * np.radians([0, 100, -60, 170]))
@@ -53,15 +54,18 @@ def test_captures_that_do_not_confirm_the_azimuth_need_a_choice(command, tmp_pat
     assert_right(command("calibrate a.sigmf-meta --azimuth 30 --captures marked --force"))
 
 
-def test_a_turntable_run_says_what_one_set_of_gains_leaves_out(command, tmp_path):
+def test_a_turntable_run_gives_the_response_in_every_direction(command, tmp_path):
     def part(azimuth_deg):
         pattern = 1 + 0.05 * np.exp(1j * np.radians(azimuth_deg + 90 * np.arange(4)))[:, None]
         return pattern * far(azimuth_deg), {"caltype": "ref", "bearing": {"azimuth": -azimuth_deg}}
 
     record(tmp_path, *map(part, range(0, 360, 10)))
     outcome = command("calibrate a.sigmf-meta")
-    assert_right(outcome)
-    assert "36 directions" in outcome.err and "5.0% of the response" in outcome.err
+    assert outcome.status == 0 and "held out" in outcome.out
+    samples = GAINS[:, None] * part(25)[0]
+    stated, found = cb.Array(WAVELENGTHS), cb.Calibration.load("calibration.json")
+    response = found.gains * found.apply(stated).steering(25)[:, 0]
+    assert mismatch(response, samples @ samples[0].conj()) < 0.002**2
 
 
 def test_a_calibration_warns_away_from_its_frequency(estimate, tmp_path):

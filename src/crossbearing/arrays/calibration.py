@@ -94,7 +94,8 @@ class Calibration:
         if coupling is not None:
             if len(rows) < len(gains):
                 raise InputError(
-                    "the calibration couples all its channels; use them all, or calibrate with only these"
+                    "the calibration couples all its channels; "
+                    "use them all, or calibrate with only these"
                 )
             coupling = coupling[np.ix_(rows, rows)]
         if table is not None and (own := table.table) and tuple(channels) != self.channels:

@@ -234,7 +234,8 @@ class Array:
         """The response to near sources, for the `positions` that a search's coordinates see."""
         if not self.is_isotropic:
             raise InputError(
-                "`range=` needs isotropic sensors at stated positions; a table, a pattern or coupling holds only for far sources"
+                "`range=` needs isotropic sensors at stated positions; "
+                "a table, a pattern or coupling holds only for far sources"
             )
         centred = self.positions - self.positions.mean(axis=0)
         return SphericalWave(positions, np.vecdot(centred, centred), wavelength)
@@ -250,7 +251,8 @@ class Array:
 
     def __repr__(self) -> str:
         if self.table is not None:
-            return f"Array({self.sensors} sensors measured in {len(self.table.azimuth_deg)} directions)"
+            directions = len(self.table.azimuth_deg)
+            return f"Array({self.sensors} sensors measured in {directions} directions)"
         extent = " x ".join(f"{size:.4g}" for size in np.ptp(self.positions, axis=0))
         unit = "m" if self.unit == "m" else "wavelengths"
         return f"Array({self.sensors} sensors spanning {extent} {unit})"
@@ -288,7 +290,8 @@ def coupling_matrix(coupling: ArrayLike, sensors: int) -> Complexes:
         raise InputError(f"coupling must be a {sensors} by {sensors} matrix of finite numbers")
     if not matrix.diagonal().any():
         raise InputError(
-            "coupling has only zeros on its diagonal; add the identity, which is each sensor's own response"
+            "coupling has only zeros on its diagonal; "
+            "add the identity, which is each sensor's own response"
         )
     return matrix
 

@@ -37,7 +37,7 @@ class Interpolant(NamedTuple):
 
 
 def mismatch(first: Complexes, second: Complexes) -> Floats:
-    """The squared relative error between responses ``(..., sensors)``, apart from a common factor."""
+    """The squared relative error between responses ``(..., sensors)``, up to a factor."""
     energies = np.vecdot(first, first).real * np.vecdot(second, second).real
     return np.maximum(1 - abs(np.vecdot(first, second)) ** 2 / (energies + 1e-300), 0)
 
@@ -69,7 +69,7 @@ def _covariance(first: Floats, second: Floats, width: float) -> Floats:
 
 
 def _gauges(towards: Floats, responses: Complexes) -> Complexes:
-    """The rows as given; at equal power, in phase at one sensor; and each in phase with the last."""
+    """The rows as given; in phase at one sensor; and each in phase with the one before."""
     level = np.linalg.norm(responses, axis=1, keepdims=True)
     even = responses * (np.sqrt(np.mean(level**2)) / level)
     phases = [np.angle(even[:, abs(even).min(axis=0).argmax()])]

@@ -44,7 +44,8 @@ class Measured:
             return self
         if frequency is None:
             raise InputError(
-                "the response is measured at several frequencies, so give the signal's frequency in Hz"
+                "the response is measured at several frequencies, so give the signal's frequency "
+                "in Hz"
             )
         low, high = self.frequency[[0, -1]]
         if (
@@ -54,7 +55,8 @@ class Measured:
         ):
             at = f"at {low:,.0f} Hz" if low == high else f"from {low:,.0f} to {high:,.0f} Hz"
             raise InputError(
-                f"the response is measured {at}, and does not hold at {frequency:,.0f} Hz; measure it there"
+                f"the response is measured {at}, and does not hold at {frequency:,.0f} Hz; "
+                "measure it there"
             )
         return self if low == high else _between(self, float(np.clip(frequency, low, high)))
 
@@ -65,7 +67,8 @@ class Measured:
         fit = interpolate(towards[np.sort(distinct)], rows[np.sort(distinct)])
         if fit.error > _TOO_COARSE:
             raise InputError(
-                f"the table is too coarse or too noisy: its other rows predict one only to {fit.error:.0%}; "
+                "the table is too coarse or too noisy: its other rows predict one only to "
+                f"{fit.error:.0%}; "
                 "measure at smaller steps, and check that each row has its own direction"
             )
         return fit
@@ -105,8 +108,10 @@ class Measured:
         worst = distances.argmax()
         if 2 * distances[worst] > _GAP * step and 2 * distances[worst] > np.radians(5):
             raise InputError(
-                f"the table has a gap of about {np.degrees(2 * distances[worst]):.0f}° round azimuth "
-                f"{azimuth.flat[worst]:.0f}° and elevation {elevation.flat[worst]:.0f}°; measure there, or give only the sector on one side of it"
+                f"the table has a gap of about {np.degrees(2 * distances[worst]):.0f}° round "
+                "azimuth "
+                f"{azimuth.flat[worst]:.0f}° and elevation {elevation.flat[worst]:.0f}°; "
+                "measure there, or give only the sector on one side of it"
             )
 
 
@@ -154,7 +159,8 @@ def _checked(
     if rows.shape[:-1] != (wanted := (max(len(hertz), 1), *azimuth.shape)):
         shape = ", ".join(map(str, wanted[len(hertz) < 2 :]))
         raise InputError(
-            f"response must be shaped ({shape}, sensors), with a row for each direction, not {np.shape(response)}"
+            f"response must be shaped ({shape}, sensors), with a row for each direction, not "
+            f"{np.shape(response)}"
         )
     whole_number("the number of sensors", rows.shape[-1], 2, MAX_SENSORS)
     whole_number("the number of entries in a table", rows.size, 1, MAX_TABLE_ENTRIES)
@@ -169,7 +175,8 @@ def _checked(
         raise InputError("a table's frequencies must differ, and be above zero")
     if (bad := ~(np.isfinite(rows).all(axis=-1) & rows.any(axis=-1)).all(axis=0)).any():
         raise InputError(
-            f"the response at azimuth {azimuth[bad][0]:g}° holds NaN or infinity, or only zeros; leave that row out"
+            f"the response at azimuth {azimuth[bad][0]:g}° holds NaN or infinity, or only zeros; "
+            "leave that row out"
         )
     if len(azimuth) > 10 and 3 < np.ptp(azimuth) < 6.3 and not np.all(azimuth * 20 % 1 == 0):
         raise InputError(

@@ -49,7 +49,8 @@ class Pattern(NamedTuple):
         gains = gains.T if gains.shape == (sensors, len(x)) else gains
         if gains.shape != (len(x), sensors) or not np.isfinite(gains).all():
             raise InputError(
-                f"pattern(azimuth_deg, elevation_deg) must give a finite gain for each direction, or (directions, {sensors}) of them"
+                "pattern(azimuth_deg, elevation_deg) must give a finite gain for each direction, "
+                f"or (directions, {sensors}) of them"
             )
         return gains[:count]
 

@@ -107,7 +107,8 @@ def _text(path: Path) -> dict[str, Any]:
         if None in values:
             line, cells = body[values.index(None)]
             raise InputError(
-                f"line {line}: {cells[place]!r} under {headings[place]} is not a number; leave that row out"
+                f"line {line}: {cells[place]!r} under {headings[place]} is not a number; "
+                "leave that row out"
             )
         if meaning in columns:
             raise InputError(f"two columns mean {headings[place]}")
@@ -118,7 +119,8 @@ def _text(path: Path) -> dict[str, Any]:
         if not _meaning(head) and re.search(r"\d|rad|theta|phi", head.lower())
     ]:
         raise InputError(
-            f"the heading {unknown[0]!r} is unknown; use azimuth_deg, elevation_deg, frequency_hz, and re0, im0 or gain_db0, phase_deg0"
+            f"the heading {unknown[0]!r} is unknown; "
+            "use azimuth_deg, elevation_deg, frequency_hz, and re0, im0 or gain_db0, phase_deg0"
         )
     responses = []
     for sensor in sorted({number for part, number in columns if part in _PARTS}):
@@ -207,7 +209,8 @@ def _sofa(path: Path) -> dict[str, Any]:
         data, places = file["Data.IR" if "Data.IR" in file else "Data.Real"], file["SourcePosition"]
         if data.size > MAX_TABLE_ENTRIES or data.ndim != 3 or len(places) != len(data):
             raise InputError(
-                f"it needs a source position for each measurement, and at most {MAX_TABLE_ENTRIES:,} values"
+                "it needs a source position for each measurement, and at most "
+                f"{MAX_TABLE_ENTRIES:,} values"
             )
         if "Data.IR" in file:
             rate = float(np.ravel(file["Data.SamplingRate"])[0])

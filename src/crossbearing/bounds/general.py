@@ -95,7 +95,7 @@ def crb(
     if not _is_covariance(signals, sources):
         raise InputError(f"source_covariance must be a {sources} by {sources} covariance matrix")
     noise = positive_number("the noise power", 10 ** (-snr_db / 10))
-    snapshots, error = (
+    length, error = (
         positive_number("snapshots", snapshots),
         relative_error("array_error", array_error),
     )
@@ -106,7 +106,7 @@ def crb(
     if uncorrelated:
         if model != "stochastic" or abs(np.triu(signals, 1)).any():
             raise InputError("uncorrelated sources have the stochastic model, and no correlation")
-        variances = _uncorrelated(given, signals.diagonal().real / noise, snapshots, error)
+        variances = _uncorrelated(given, signals.diagonal().real / noise, length, error)
     else:
         variances, indices = np.empty(given.first.shape[:2]), np.arange(sources, dtype=float)
         region = whole_sphere(angles)._replace(
@@ -117,7 +117,7 @@ def crb(
         )
         known = (
             np.ones(array.sensors),
-            snapshots,
+            length,
             noise,
             error**2 / array.sensors,
             model == "stochastic",
@@ -136,7 +136,7 @@ def linearised_at(array: Array, towards: Floats, angles: int, ranges: Floats | N
     east = np.cross([0, 0, 1], towards + np.array([1e-100, 0, 0]))
     east /= np.linalg.norm(east, axis=1, keepdims=True)
     points, steps = towards, np.stack([east, np.cross(towards, east)][:angles], axis=1)
-    respond = array.respond
+    respond: Any = array.respond
     if ranges is not None:
         points, steps = (
             np.column_stack([towards, 1 / ranges]),
@@ -159,7 +159,9 @@ def _uncorrelated(given: Given, snr: Floats, snapshots: float, error: float) -> 
     changes = halves[..., None] * steering[:, None, None].conj()
     changes = changes + changes.mT.conj()
     model = linearise(
-        np.eye(steering.shape[1])[None] + 0j, changes[None, :, -1].sum(axis=1), changes[None]
+        np.eye(steering.shape[1], dtype=complex)[None],
+        changes[None, :, -1].sum(axis=1),
+        changes[None],
     )
     weights = 1 / (1 / snapshots + error**2 * model.first[:, None])
     return inverse(information(model.changes, weights))[1][0, :-1].reshape(len(snr), -1)[:, :-1]

@@ -34,6 +34,18 @@ def measure_response(
     return level * response
 
 
+def sampling_error(covariance: Complexes, snapshots: float, sources: int = 1) -> float:
+    """The variance that noise gives an entry of each signal eigenvector, summed, as in (M5)."""
+    values = np.linalg.eigvalsh(covariance)
+    snr = np.maximum(values[-sources:] / max(values[:-sources].mean(), 1e-16 * values[-1]) - 1, 1)
+    return float(np.sum((1 + snr) / snr**2) / snapshots) if snapshots else 0.0
+
+
+def beyond_noise(square: float, noise: float, share: float) -> float:
+    """A held-out error less the `noise` of its test data, of which the fit keeps a `share`."""
+    return float(np.sqrt(max(square - noise, share * noise)))
+
+
 def normalised(gains: Complexes) -> Complexes:
     """With phases relative to the first channel, and an average of 0 dB."""
     return gains * np.exp(-1j * np.angle(gains[0]) - np.log(np.abs(gains)).mean())

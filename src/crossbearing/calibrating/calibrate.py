@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from crossbearing.arrays.calibration import Calibration
 from crossbearing.arrays.geometry import Array
 from crossbearing.arrays.search_space import Sector
-from crossbearing.calibrating.beacon import measure_response
+from crossbearing.calibrating.beacon import measure_response, sampling_error
 from crossbearing.calibrating.known import from_directions, from_one_direction
 from crossbearing.calibrating.unknown import self_calibrate
 from crossbearing.dtypes import Complexes
@@ -65,7 +65,8 @@ def calibrate(
     data = np.asarray(data)
     if data.ndim < 2 or data.shape[-2] != array.sensors or data.dtype.kind not in "iufc":
         raise InputError(
-            f"data must be numbers shaped (..., {array.sensors} sensors, snapshots), not {data.shape}"
+            f"data must be numbers shaped (..., {array.sensors} sensors, snapshots), not "
+            f"{data.shape}"
         )
     blocks = data.reshape(-1, *data.shape[-2:]).astype(complex)
     covariances, length = blocks @ blocks.mT.conj(), data.shape[-1]
@@ -92,7 +93,8 @@ def calibrate(
             ]
         except ValueError:
             raise InputError(
-                f"give one direction for all blocks, or one for each: data has {len(blocks)}, shaped (directions, sensors, snapshots)"
+                f"give one direction for all blocks, or one for each: data has {len(blocks)}, "
+                "shaped (directions, sensors, snapshots)"
             ) from None
         if not np.isfinite(angles).all():
             raise InputError("the source's direction holds NaN or infinity")
@@ -107,7 +109,7 @@ def calibrate(
 def of_known(
     covariances: Complexes, snapshots: Any, stated: Complexes, directions: Any, array: Array | None
 ) -> Calibration:
-    """From a covariance, its snapshots or 0, and the `stated` response at each of the `directions`."""
+    """From each direction's covariance, its snapshots or 0, and its `stated` response."""
     if len(covariances) == 1:
         return from_one_direction(
             measure_response(covariances[0], snapshots[0] or None), stated[0], array
@@ -118,4 +120,5 @@ def of_known(
             measured.append(measure_response(covariance, count or None, every_sensor=False))
         except InputError as error:
             raise InputError(f"at azimuth {azimuth:g}°, {error}") from None
-    return from_directions(np.array(measured), stated, *np.transpose(directions))
+    noise = np.mean([sampling_error(*each) for each in zip(covariances, snapshots, strict=True)])
+    return from_directions(np.array(measured), stated, float(noise), *np.transpose(directions))

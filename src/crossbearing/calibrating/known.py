@@ -7,13 +7,14 @@ diagonal case. Each account is judged on directions that it was not fitted to.
 
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from crossbearing.arrays.calibration import Calibration
 from crossbearing.arrays.geometry import Array
 from crossbearing.arrays.interpolation import mismatch
-from crossbearing.calibrating.beacon import normalised
+from crossbearing.calibrating.beacon import beyond_noise, normalised
 from crossbearing.dtypes import Complexes, Floats
 from crossbearing.errors import InputError
 from crossbearing.inference.priors import LARGEST_ERROR, TYPICAL_ERROR
@@ -34,7 +35,8 @@ def from_one_direction(measured: Complexes, stated: Complexes, array: Array | No
     """
     if abs(stated).min() < LARGEST_ERROR * abs(stated).max():
         raise InputError(
-            f"sensor {abs(stated).argmin()} faces away from the source; calibrate from several directions, or with a splitter"
+            f"sensor {abs(stated).argmin()} faces away from the source; "
+            "calibrate from several directions, or with a splitter"
         )
     gains = normalised(measured / stated)
     if array is None:
@@ -44,7 +46,8 @@ def from_one_direction(measured: Complexes, stated: Complexes, array: Array | No
         return Calibration(np.ones(len(gains), complex), coupling=coupling)
     if (ripple := np.log(abs(gains)).std()) > TYPICAL_ERROR:
         warnings.warn(
-            f"the channels' gains differ by {20 * ripple / np.log(10):.1f} dB, and one direction cannot "
+            f"the channels' gains differ by {20 * ripple / np.log(10):.1f} dB, and one direction "
+            "cannot "
             "tell that from coupling between the sensors, with which these gains would make other "
             "bearings worse; to be sure, calibrate from several directions, or with a splitter",
             stacklevel=4,
@@ -71,9 +74,9 @@ def _mutual_coupling(measured: Complexes, stated: Complexes, positions: Floats) 
 
 
 def from_directions(
-    measured: Complexes, stated: Complexes, azimuth_deg: Floats, elevation_deg: Floats
+    measured: Complexes, stated: Complexes, noise: float, azimuth_deg: Floats, elevation_deg: Floats
 ) -> Calibration:
-    """`measured` and `stated` are ``(directions, sensors)``."""
+    """`measured` and `stated` are ``(directions, sensors)``, and `noise` is a `sampling_error`."""
     unit = measured / np.linalg.norm(measured, axis=1, keepdims=True)
     folds = np.arange(len(unit)) % _FOLDS
     predicted = np.empty((1 + len(_RIDGES), *unit.shape), complex)
@@ -95,13 +98,18 @@ def from_directions(
     left, before = found.array_error or 0.0, np.sqrt(mismatch(stated, unit).mean())
     if left > LARGEST_ERROR:
         raise InputError(
-            f"no calibration predicts the directions that it has not seen to better than {left:.0%}; "
-            "measure more of them, and check each one's angle and the sense in which the array turned"
+            "no calibration predicts the directions that it has not seen to better than "
+            f"{left:.0%}; "
+            "measure more of them, and check each one's angle and the sense in which the array "
+            "turned"
         )
     if before <= left:
         warnings.warn("the array is as stated, as far as these recordings can tell", stacklevel=4)
         return Calibration(np.ones(len(gains), complex), array_error=float(before))
-    return found
+    # Each fitted number takes up one number's noise, and a table has about one for two measured.
+    sensors = len(gains)
+    share = 0.5 if found.table else min(sensors ** (found.coupling is not None) / len(unit), 1)
+    return replace(found, array_error=beyond_noise(left**2, (sensors - 1) * noise, share))
 
 
 def _fits(measured: Complexes, stated: Complexes) -> Complexes:

@@ -13,11 +13,11 @@ import numpy as np
 from crossbearing.arrays.calibration import Calibration
 from crossbearing.arrays.geometry import Array
 from crossbearing.bounds.general import linearised_at
-from crossbearing.calibrating.beacon import normalised
+from crossbearing.calibrating.beacon import beyond_noise, normalised, sampling_error
 from crossbearing.dtypes import Complexes, Floats
 from crossbearing.errors import InputError
 from crossbearing.estimation.narrowband import estimate_covariance
-from crossbearing.inference.priors import LARGEST_ERROR
+from crossbearing.inference.priors import LARGEST_ERROR, PHASE_SHARE
 from crossbearing.manifold.region import unit_vector
 
 _STEPS, _SETTLED = 12, 1e-3  # of Gauss and Newton, and the change of a gain at which they stop
@@ -35,7 +35,9 @@ def self_calibrate(
     gains, sensors = np.ones(array.sensors, complex), array.sensors
     for _ in range(_STEPS):
         corrected = covariances / np.outer(gains, gains.conj())
-        forms, pulls, lefts, freedoms = _equations(corrected, snapshots, array, elevation_deg)
+        forms, pulls, lefts, freedoms, noises = _equations(
+            corrected, snapshots, array, elevation_deg
+        )
         step, values = _solve(forms.sum(axis=0), pulls.sum(axis=0))
         gains = normalised(gains * np.exp(step[:sensors] + 1j * step[sensors:]))
         if abs(step).max() < _SETTLED:
@@ -46,21 +48,25 @@ def self_calibrate(
     for own in first, ~first:
         step = _solve(forms[~own].sum(axis=0), pulls[~own].sum(axis=0))[0]
         left += (lefts[own] - 2 * pulls[own] @ step + forms[own] @ step @ step).sum()
-    square = max(left / freedoms.sum() * sensors, 0.0)
+    each = sensors / freedoms.sum()
+    square = beyond_noise(left * each, noises.sum() * each, each) ** 2
     if square > (LARGEST_ERROR / 2) ** 2:
         raise InputError(
-            f"no gains fit these sources to better than {np.sqrt(square):.0%}; self-calibration needs "
-            "channels within about 20° of one another, so first calibrate with a known source or a splitter"
+            f"no gains fit these sources to better than {np.sqrt(square):.0%}; "
+            "self-calibration needs "
+            "channels within about 20° of one another, so first calibrate with a known source or "
+            "a splitter"
         )
     # A gain and a phase common to all channels are of no account.
     if unseen := int(np.sum(values < _UNSEEN * values[-1])) - 2:
         warnings.warn(
             f"{unseen} of the patterns of phase across the array cannot be told from a change of "
-            "direction, and are left as they were, so all bearings may share an error; a line always "
+            "direction, and are left as they were, so all bearings may share an error; "
+            "a line always "
             "has one, and other arrays need sources from all round",
             stacklevel=4,
         )
-        square += 2 * np.angle(gains).var()  # what is unseen is as large as what was seen
+        square += np.angle(gains).var() / PHASE_SHARE  # what is unseen is as large as what was seen
     return Calibration(gains, array_error=min(float(np.sqrt(square)), 1.0))
 
 
@@ -74,7 +80,7 @@ def _solve(form: Floats, pull: Floats) -> tuple[Floats, Floats]:
 def _equations(
     covariances: Complexes, snapshots: float, array: Array, elevation_deg: Any
 ) -> tuple[Floats, ...]:
-    """For each clear block: the normal equations, the squared residual, and its complex freedom."""
+    """For each clear block: the normal equations, the residual, its freedom, and its noise."""
     fit = estimate_covariance(covariances, array, snapshots=snapshots, elevation_deg=elevation_deg)
     alone = estimate_covariance(
         covariances, array, 1, snapshots=snapshots, elevation_deg=elevation_deg
@@ -99,10 +105,12 @@ def _equations(
         )
         columns -= turning @ np.linalg.lstsq(turning, columns)[0]
         gram, freedom = columns.T @ columns, count * (array.sensors - count - angles / 2)
-        found.append((gram[:-1, :-1], gram[-1, :-1], gram[-1, -1], freedom))
+        noise = sampling_error(covariance, snapshots, count) * freedom / count
+        found.append((gram[:-1, :-1], gram[-1, :-1], gram[-1, -1], freedom, noise))
     if len(found) < _FEWEST:
         raise InputError(
-            f"self-calibration needs at least {_FEWEST} blocks with clear sources, and has {len(found)}; "
+            f"self-calibration needs at least {_FEWEST} blocks with clear sources, and has "
+            f"{len(found)}; "
             "record a strong source that moves, in blocks within which it stands still"
         )
     return tuple(np.array(each) for each in zip(*found, strict=True))

@@ -44,6 +44,12 @@ class Fitter:
             array = self.selection.in_wavelengths(like)
             if calibration := settings.get("calibration"):
                 calibration.warn_if_retuned(like.frequency)
+            if "range" in settings:  # which is in the array's own unit
+                array = array_of(like)
+                settings = settings | {
+                    "frequency": like.frequency,
+                    "speed": self.selection.speed_of(like),
+                }
         if unknown := settings.keys() - inspect.signature(estimator).parameters.keys():
             flag = _FLAGS.get(min(unknown), "--" + min(unknown).replace("_", "-"))
             raise InputError(f"{flag} does not apply to {kind}")
@@ -72,6 +78,7 @@ class Fitter:
         array, covariance = self.selection.in_wavelengths(block), self.selection.covariance(block)
         if calibration := self.settings.get("calibration"):
             covariance = covariance / np.outer(calibration.gains, calibration.gains.conj())
+            array = calibration.apply(array)
         return [
             Spectrum("Bartlett beamformer", partial(bartlett_spectrum, covariance, array)),
             Spectrum("Capon beamformer", partial(capon_spectrum, covariance, array)),

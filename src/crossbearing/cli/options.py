@@ -51,6 +51,16 @@ def degrees(text: str) -> float:
     return value
 
 
+def degrees_list(text: str) -> list[float]:
+    """Numbers with commas between, or FIRST:LAST:STEP."""
+    if text.count(":") != 2:
+        return [degrees(part) for part in text.split(",")]
+    first, last, step = map(degrees, text.split(":"))
+    if not (step and 0 <= (last - first) / step < 1e6):
+        raise BadParameter(f"give FIRST:LAST:STEP, such as 0:350:10, not {text!r}")
+    return [first + k * step for k in range(int((last - first) / step + 1e-9) + 1)]
+
+
 def channel_list(text: str) -> list[int]:
     channels: list[int] = []
     for part in text.replace(",", " ").split():

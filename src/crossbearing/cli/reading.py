@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from crossbearing.cli.antennas import Coupling, Facing, Pattern, described_array
 from crossbearing.cli.options import Real, Text, Unit, Whole, channel_list, hertz, option
 from crossbearing.errors import InputError
 
@@ -18,7 +19,8 @@ _FILES = (
     "heimdall://HOST:PORT, heimdall2://HOST:PORT or zmq://HOST:PORT."
 )
 _ARRAY = (
-    "ula:10, ula:4:0.08m, uca:5:0.4, kraken:20cm, ura:4x4, POSITIONS.csv or Acoular XML. "
+    "ula:10, ula:4:0.08m, uca:5:0.4, kraken:20cm, ura:4x4, POSITIONS.csv, Acoular XML, "
+    "or a measured response as CSV, .npz, .mat or .sofa. "
     "A spec's lengths are wavelengths unless they have a unit. "
     "Default: the recording's own geometry."
 )
@@ -42,6 +44,9 @@ class Reading:
     files: Annotated[list[Path], Argument(metavar="FILE", help=_FILES, readable=False)]
     array: Annotated[Text, option("SPEC", _ARRAY)] = None
     unit: Unit = None
+    pattern: Pattern = None
+    facing_deg: Facing = None
+    coupling: Coupling = None
     frequency: Annotated[Real, _hertz("The centre, such as 433.92M. Default: the file's.")] = None
     sample_rate: Annotated[Real, _hertz("Samples a second. Default: the file's.")] = None
     speed: Annotated[Real, option("M_PER_S", "Default: 343 for sound, otherwise light's.")] = None
@@ -59,7 +64,6 @@ class Reading:
 
     def open(self, *, endless: bool = False, replay: bool = False) -> "Selection":
         """`endless` admits a receiver on the network, and `replay` reads a file at its own pace."""
-        from crossbearing.arrays.spec import parse_array
         from crossbearing.cli.selection import Selection
         from crossbearing.recordings.opening import open_recording
         from crossbearing.recordings.receivers.address import parse_address
@@ -73,7 +77,7 @@ class Reading:
             raise InputError("--snapshots does not apply to samples; it goes with --covariance")
         recording = open_recording(
             self.files,
-            None if self.array is None else parse_array(self.array, unit=self.unit),
+            described_array(self.array, self.unit, self.pattern, self.facing_deg, self.coupling),
             channels=self.channels,
             frequency=self.frequency,
             sample_rate=self.sample_rate,
@@ -86,5 +90,5 @@ class Reading:
             iq=self.iq,
         )
         recording = replayed(recording) if replay else recording
-        inputs = (*recording.files, *([Path(self.array)] if self.array else []))
+        inputs = (*recording.files, *map(Path, filter(None, [self.array, self.coupling])))
         return Selection(recording, inputs, self.offset, self.bandwidth, self.speed)

@@ -54,6 +54,13 @@ class Settings:
     spread: Annotated[Text, option("SHAPE", "Scattered sources: gaussian or uniform.")] = None
     constellation: Annotated[Text, option("NAME", _CONSTELLATION)] = None
     gain: Annotated[Any, option("LIST", _GAIN, parser=complex_list)] = None
+    range: Annotated[
+        Any,
+        _pair("NEAR,FAR", "Near sources: estimate their range, in the array's unit.", "--range"),
+    ] = None
+    uncorrelated: Annotated[
+        bool, Option("--uncorrelated", help="No echoes; allows more sources than sensors.")
+    ] = False
     carrier_offset: Annotated[
         bool, Option("--carrier-offset", help="Symbols: also estimate a small carrier offset.")
     ] = False

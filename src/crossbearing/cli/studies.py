@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from crossbearing.cli.antennas import Coupling, Facing, Pattern, described_array
 from crossbearing.cli.console import progress, say
 from crossbearing.cli.options import Force, Unit, hertz
 from crossbearing.errors import InputError
@@ -30,6 +31,10 @@ def simulate(
     array: Annotated[str, Option(help="Such as ula:10, uca:5:0.4, ura:4x4 or POSITIONS.csv.")],
     azimuth: Annotated[str, Option(help="Degrees, one a source, such as -20,35.")],
     unit: Unit = None,
+    pattern: Pattern = None,
+    facing_deg: Facing = None,
+    coupling: Coupling = None,
+    range: Annotated[str | None, Option(help="Near sources, in the array's unit." + EACH)] = None,
     elevation: Annotated[str, Option(help="Degrees." + EACH)] = "0",
     snr: Annotated[float, Option(help="Decibels at each sensor, for a source of 0 dB.")] = 10.0,
     snapshots: Annotated[int, Option(help="In each block.")] = 100,
@@ -66,7 +71,6 @@ def simulate(
     force: Force = False,
 ) -> None:
     """Write a simulated narrowband recording."""
-    from crossbearing.arrays.spec import parse_array
     from crossbearing.safely import Kind, check_outputs
     from crossbearing.studies import saving, simulation
 
@@ -74,12 +78,14 @@ def simulate(
     if truth:
         saving.check_suffix(truth, (".npz", ".mat"))
     recording = [(path, Kind.SIMULATION) for path in saving.files_of(file)]
-    check_outputs([*recording, (truth, Kind.TRUTH)], [array], force)
-    sensors = parse_array(array, unit=unit)
+    check_outputs([*recording, (truth, Kind.TRUTH)], [array, *filter(None, [coupling])], force)
+    sensors = described_array(array, unit, pattern, facing_deg, coupling)
+    assert sensors is not None
     made = simulation.simulate(
         sensors,
         _numbers("--azimuth", azimuth),
         _numbers("--elevation", elevation),
+        range=None if range is None else _numbers("--range", range),
         snr_db=snr,
         snapshots=snapshots,
         trials=trials,

@@ -60,7 +60,11 @@ def tabulate(
     def samples(low: float, high: float) -> Floats:
         return low + step * np.arange(-_MARGIN, (high - low) / step + _MARGIN + 1)
 
-    middle, half, period = float(np.angle(region.middle)), abs(np.angle(region.edge)), math.tau
+    middle, half, period = (
+        float(np.angle(region.middle)),
+        abs(float(np.angle(region.edge))),
+        math.tau,
+    )
     if region.kind == LINE:
         middle, half = (region.high + region.low) / 2, (region.high - region.low) / 2
         period = region.period or 1e9

@@ -28,7 +28,7 @@ _OF_BLOCK = (
 _OF_SOURCE = (
     *("azimuth_deg", "elevation_deg", "azimuth_std_deg", "elevation_std_deg", "power"),
     *("source_status", "spread_deg", "spread_std_deg", "gain", "carrier_offset", "symbols"),
-    *("alias_azimuth_deg", "alias_elevation_deg"),
+    *("alias_azimuth_deg", "alias_elevation_deg", "range", "range_std"),
 )
 
 Record = dict[str, Any]

@@ -43,6 +43,7 @@ class Csv(Format):
         *("bandwidth_hz", "duration_s", "offset_hz", "snr_db"),
         *("station", "latitude", "longitude", "x", "y", "heading_deg"),
         *("track", "track_azimuth_deg", "track_bearing_deg", "track_std_deg", "track_rate_deg_s"),
+        *("range", "range_std"),
     )
 
     def __init__(self) -> None:
@@ -130,6 +131,9 @@ def _table_columns(results: Results) -> Iterator[tuple[str, int, list[str]]]:
         if f"{angle}_deg" in fields and (angle != "elevation" or results.elevation_matters):
             yield f"{angle}_deg", len(angle) + 4, cells(f"{angle}_deg", "{:z.2f}".format)
             yield "std", 6, cells(f"{angle}_std_deg", _error)
+    if "range" in fields:
+        yield "range", 8, cells("range", "{:.4g}".format)
+        yield "std", 6, cells("range_std", _error)
     if "bearing_deg" in fields:
         yield "bearing_deg", 11, cells("bearing_deg", _bearing)
     if "track" in fields:

@@ -90,8 +90,15 @@ def open_heimdall(streams: Sequence[Stream]) -> Source:
             tally = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
             warn(f"{name}: used {kept:,} of its frames and skipped {tally}")
 
+    def noise_source() -> Iterator[Segment]:
+        for stream, start, header, payload in frames():
+            aligned = header["delay_sync"] and header["length"] and header["channels"] == channels
+            if payload is not None and reason_to_skip(header) == "calibration" and aligned:
+                yield _segment(header, payload, stream.name, began)._replace(start=start)
+
     return Source(
         segments=segments,
+        noise_source=noise_source,
         files=tuple(file for stream in streams for file in stream.files),
         channels=channels,
         length=sum(stream.size or 0 for stream in streams) // (8 * channels) or None,

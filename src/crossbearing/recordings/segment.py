@@ -95,6 +95,8 @@ class Source:
     """Whether these are sound files, which may yet hold I and Q."""
     from_radio: bool = False
     """Whether a sound file has the `auxi` chunk that SDR programs write."""
+    noise_source: Callable[[], Iterator[Segment]] | None = None
+    """The segments in which the receiver fed one signal to all its channels."""
     beacons: frozenset[Beacon] = frozenset()
     """Those of all its segments."""
     in_turn: bool = False

@@ -197,7 +197,7 @@ def _estimated(patch: Patch, estimator: Estimator) -> Signal:
         ratio = 1 + round(offset_hz / tuned / _FREQUENCY_STEP) * _FREQUENCY_STEP
         array = block.array
         if array and array.unit == "wavelength":
-            array = Array(array.positions * ratio)
+            array = array.scaled(ratio)
         steered = replace(block, frequency=tuned * ratio, array=array)
     steps = math.log(min(max(patch.snapshots, 1), _MOST_SNAPSHOTS)) // _SNAPSHOT_STEP
     fit = estimator(steered, round(math.exp(steps * _SNAPSHOT_STEP)))

@@ -107,8 +107,8 @@ def _sparse_peaks(batch: Batch, count: int) -> Floats:
         )
         inverse = np.linalg.inv(model)
         filters, weighted = inverse @ steering, inverse @ blocks.covariances
-        output = np.vecdot(filters, blocks.covariances @ filters, axis=1).real
-        powers *= output / (np.vecdot(steering, filters, axis=1).real + 1e-300)
+        output = np.vecdot(filters.mT, (blocks.covariances @ filters).mT).real
+        powers *= output / (np.vecdot(steering.mT, filters.mT).real + 1e-300)
         own = inverse @ blocks.noise
         noise = noise * (np.einsum("bmn,bnm->b", weighted, own) / np.einsum("bmm->b", own)).real
         noise = noise.clip(batch.floor / 10 + 1 / STRONGEST)
