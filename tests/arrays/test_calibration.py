@@ -7,6 +7,8 @@ import crossbearing as cb
 CIRCLE = cb.uca(5, 0.4)
 GAINS = np.array([1, 2, 0.5, 1.25, 0.8]) * np.exp(1j * np.radians([0, 170, -60, 45, -135]))
 
+pytestmark = pytest.mark.filterwarnings("ignore:the channels' gains differ")
+
 
 def received(azimuth_deg, snapshots=2000, noise=0.1):
     return GAINS[:, None] * plane_waves(CIRCLE.positions, azimuth_deg, snapshots, noise, 20)

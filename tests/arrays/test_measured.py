@@ -56,7 +56,7 @@ def test_the_searchs_table_is_the_response(geometry, elevation):
 
 def test_a_coupled_ring_is_counted_and_covered_from_its_table():
     rng = np.random.default_rng(1)
-    truth = np.sort(wrapped(rng.uniform(0, 360, (150, 1)) + [0, 70]), axis=1)
+    truth = np.sort(wrapped(rng.uniform(0, 360, (150, 1)) + np.array([0, 70])), axis=1)
     signals, noise = (rng.normal(size=(150, rows, 400)).view(complex) for rows in (2, 5))
     fit = cb.estimate(
         10 * ring_response(truth).mT @ signals + noise, cb.Array.measured(TURNS, TABLE)

@@ -104,7 +104,7 @@ class Measured:
             np.linspace(*self.azimuth_span, 721 if flat else 121),
             np.linspace(*self.elevation_span, 1 if flat else 61),
         )
-        distances = tree.query(unit_vector(azimuth, elevation))[0].ravel()
+        distances = 2 * np.arcsin(tree.query(unit_vector(azimuth, elevation))[0].ravel() / 2)
         worst = distances.argmax()
         if 2 * distances[worst] > _GAP * step and 2 * distances[worst] > np.radians(5):
             raise InputError(

@@ -90,10 +90,17 @@ def weigh(
     # What is left of a wrong model does not average away as noise does.
     misfit = (np.vecdot(abs(left) ** 2, weights[:, 0]) - 2 * gains) / sensors**2
     inflation = (misfit - SIGNIFICANT * np.sqrt(2) / sensors).clip(1, snapshots)
+    # A sum of squares stands for (M10) only while the errors are small. Large ones show directly,
+    # as a covariance that is wrong by √2 τ times the signals'.
+    values = 1 / np.vecdot(whitener, whitener).real
+    wrong = np.vecdot(abs(left) ** 2, (values[:, None] * values[..., None]).reshape(blocks, -1))
+    wrong -= (1 + SIGNIFICANT) * values.sum(axis=1) ** 2 / snapshots
+    signal = np.vecdot(values, np.vecdot(model.heard, model.heard).real)
+    gross = wrong > 2 * (2 * max(limit, LARGEST_ERROR)) ** 2 * signal
     return Weighed(
         noise,
         square,
-        (excessive > TOO_LIKELY) | (inflation > SIGNIFICANT),
+        (excessive > TOO_LIKELY) | gross | (inflation > SIGNIFICANT),
         steps[:, :-1],
         gains,
         np.where(np.isinf(bounds[:, :-1]), np.inf, own * inflation[:, None]),

@@ -154,7 +154,7 @@ class Annotations(Format):
             capture["core:geolocation"] = {"type": "Point", "coordinates": geolocation[::-1]}
         if frequency:
             capture["core:frequency"] = frequency
-        if array and (frequency or array.unit == "m"):
+        if array and array.table is None and (frequency or array.unit == "m"):
             points = dict(
                 zip(self._recording.channels, element_geometry(array, frequency), strict=True)
             )

@@ -59,7 +59,7 @@ def write_sigmf(
     capture: dict[str, Any] = {}
     if frequency is not None:
         capture["core:frequency"] = positive_number("frequency", frequency)
-    if array is not None:
+    if array is not None and array.table is None:  # a measured response has no positions
         if array.unit == "wavelength":
             capture.setdefault("core:frequency", SPEED_OF_LIGHT)
         capture["spatial:element_geometry"] = element_geometry(array, capture.get("core:frequency"))
