@@ -8,7 +8,7 @@ import pytest
 import crossbearing
 
 PACKAGE = Path(crossbearing.__file__).parent
-EVERYWHERE = {"dtypes", "errors", "limits", "safely"}
+EVERYWHERE = {"dtypes", "errors", "limits", "output_files"}
 MATHEMATICS = {"compiled", "manifold", "arrays", "likelihoods"}
 MAY_IMPORT = {
     "compiled": set(),

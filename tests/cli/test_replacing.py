@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from recording_files import half_wave_line, plane_waves, scene, sigmf_pair
 
 import crossbearing as cb
+from crossbearing.output_files import Kind, kind_of
 from crossbearing.plots.saving import save
-from crossbearing.safely import Kind, kind_of
 
 SIMULATE = "--array ula:4 --azimuth 10"
 ESTIMATE = "estimate run1.npy --array ula:4 --sources 1"

@@ -13,7 +13,7 @@ from crossbearing.arrays.geometry import Array, coupling_matrix
 from crossbearing.arrays.measured import RETUNED
 from crossbearing.dtypes import Complexes, Floats
 from crossbearing.errors import InputError, positive_number, relative_error
-from crossbearing.safely import Kind, replacing
+from crossbearing.output_files import Kind, replacing
 
 FORMAT, VERSION = Kind.CALIBRATION.value, 2  # version 1 holds gains alone
 MAX_FILE_BYTES = 2**26

@@ -47,7 +47,7 @@ def calibrate(
     """Measure the channels' gains, or the array's coupling or whole response."""
     from crossbearing.arrays.calibration import Calibration
     from crossbearing.cli import beacons
-    from crossbearing.safely import Kind, check_outputs, kind_of
+    from crossbearing.output_files import Kind, check_outputs, kind_of
 
     ways = [azimuth is not None or bool(captures), azimuths is not None, splitter, unknown]
     if sum(ways) > 1:

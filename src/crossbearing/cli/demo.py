@@ -42,7 +42,7 @@ def demo(
     import crossbearing as cb
     from crossbearing.cli.fitting import Fitter
     from crossbearing.cli.reporting import report_estimates
-    from crossbearing.safely import Kind, check_outputs
+    from crossbearing.output_files import Kind, check_outputs
     from crossbearing.studies.saving import files_of
 
     file, picture = output / "demo.sigmf-meta", output / "demo.png"

@@ -17,8 +17,8 @@ from crossbearing.cli.reporting import report
 from crossbearing.cli.scan import steps
 from crossbearing.locating.globe import displaced
 from crossbearing.output.records import timestamp
+from crossbearing.output_files import Kind, check_outputs, replacing
 from crossbearing.plots.waterfall import Waterfall
-from crossbearing.safely import Kind, check_outputs, replacing
 
 Floats = NDArray[np.float64]
 

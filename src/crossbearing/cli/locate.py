@@ -43,7 +43,7 @@ def locate(
 
     Each has a 95% ellipse, whose half-axes are major_m and minor_m.
     """
-    from crossbearing.safely import Kind, check_outputs
+    from crossbearing.output_files import Kind, check_outputs
 
     files = [Path("/dev/stdin") if str(file) == "-" else file for file in dict.fromkeys(files)]
     if plot:
@@ -73,7 +73,7 @@ def report_fixes(
     from crossbearing.locating.files import read_bearings
     from crossbearing.locating.locate import locate_emitters
     from crossbearing.output.fixes import WRITERS
-    from crossbearing.safely import replacing
+    from crossbearing.output_files import replacing
 
     form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "table")
     sightings = read_bearings(files)

@@ -14,9 +14,9 @@ from crossbearing.output.annotations import Annotations
 from crossbearing.output.destination import writing
 from crossbearing.output.records import Findings, Results, joined, tabulate
 from crossbearing.output.text import Csv, Format, JsonLines, Table
+from crossbearing.output_files import Kind, check_outputs
 from crossbearing.recordings.batches import batches
 from crossbearing.recordings.recording import Block
-from crossbearing.safely import Kind, check_outputs
 from crossbearing.stations.station import Station
 
 if TYPE_CHECKING:

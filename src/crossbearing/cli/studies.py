@@ -71,7 +71,7 @@ def simulate(
     force: Force = False,
 ) -> None:
     """Write a simulated narrowband recording."""
-    from crossbearing.safely import Kind, check_outputs
+    from crossbearing.output_files import Kind, check_outputs
     from crossbearing.studies import saving, simulation
 
     saving.check_suffix(file)
@@ -152,8 +152,8 @@ def reproduce(
 def _run(
     file: Path, folder: Path, restart: bool, force: bool, threads: int | None, scheduler: str | None
 ) -> "StudyResults":
+    from crossbearing.output_files import Kind, check_outputs, kind_of
     from crossbearing.plots.studies import plot_study
-    from crossbearing.safely import Kind, check_outputs, kind_of
     from crossbearing.studies import reading, running
 
     study = reading.read_study(file)

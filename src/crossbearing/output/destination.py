@@ -9,7 +9,7 @@ from typing import TextIO
 
 from crossbearing.output.records import Results
 from crossbearing.output.text import Format
-from crossbearing.safely import take_place
+from crossbearing.output_files import take_place
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from crossbearing.locating.files import Sightings
 from crossbearing.locating.fix import Fix
 from crossbearing.output.records import Record
 from crossbearing.output.text import name_cell, one_line
-from crossbearing.safely import Kind
+from crossbearing.output_files import Kind
 
 VERSION = 1
 """Of these formats. Fields may be added within a version, but none changes meaning."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossbearing.arrays.compass import Attitude, bearing_deg
-from crossbearing.safely import printable
+from crossbearing.output_files import printable
 
 if TYPE_CHECKING:
     from crossbearing.arrays.aliases import Symmetry

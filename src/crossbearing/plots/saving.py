@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from crossbearing.errors import InputError
-from crossbearing.safely import Kind, printable, replacing
+from crossbearing.output_files import Kind, printable, replacing
 
 AZIMUTH = "Azimuth (°, counter-clockwise from +x)"
 ELEVATION = "Elevation (°)"

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from crossbearing.arrays.geometry import SPEED_OF_LIGHT, Array
 from crossbearing.errors import InputError, positive_number
-from crossbearing.safely import replacing
+from crossbearing.output_files import replacing
 
 SPATIAL = {"name": "spatial", "version": "1.1.0", "optional": True}
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from crossbearing.arrays.compass import Attitude
 from crossbearing.errors import InputError
+from crossbearing.output_files import printable
 from crossbearing.recordings.recording import Block
 from crossbearing.recordings.segment import warn
-from crossbearing.safely import printable
 
 if TYPE_CHECKING:
     from crossbearing.stations.log import Log

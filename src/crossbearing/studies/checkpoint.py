@@ -8,7 +8,7 @@ import numpy as np
 
 from crossbearing.dtypes import Floats
 from crossbearing.errors import InputError
-from crossbearing.safely import Kind, replacing
+from crossbearing.output_files import Kind, replacing
 from crossbearing.studies.study import Study
 from crossbearing.studies.trials import MEASURES
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from crossbearing.dtypes import Floats
 from crossbearing.errors import InputError
-from crossbearing.safely import replacing
+from crossbearing.output_files import replacing
 from crossbearing.studies import intervals
 from crossbearing.studies.checkpoint import VERSION, Tally
 from crossbearing.studies.reference import Reference

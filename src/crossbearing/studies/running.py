@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from crossbearing.safely import check_target
+from crossbearing.output_files import check_target
 from crossbearing.studies import workers
 from crossbearing.studies.checkpoint import Tally, load, save
 from crossbearing.studies.reading import read_study

@@ -9,7 +9,7 @@ import numpy as np
 
 from crossbearing.arrays.geometry import Array
 from crossbearing.errors import InputError
-from crossbearing.safely import Kind, replacing
+from crossbearing.output_files import Kind, replacing
 from crossbearing.studies.simulation import Simulation
 
 SUFFIXES = (".npy", ".npz", ".mat", ".sigmf-meta", ".sigmf")
