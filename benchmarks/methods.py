@@ -32,6 +32,7 @@ SIZES = [  # sensors, sources, snapshots
 ]
 WITH_PEER = "music", "root-music", "esprit"
 MOST_SYMBOLS = 1000  # ce-ml samples every one, which the paper admits is infeasible for many
+MOST_PRODUCTS = 100_000  # for each sample of ce-ppml; past it a block takes seconds
 
 
 def command(method: str, scene: Scene, file: Path) -> None:
@@ -50,6 +51,8 @@ def command(method: str, scene: Scene, file: Path) -> None:
 
 def measure(method: str, scene: Scene, file: Path) -> list[str]:
     if method == "ce-ml" and scene.sources * scene.snapshots > MOST_SYMBOLS:
+        return ["–"]
+    if method == "ce-ppml" and scene.array.sensors**2 * scene.sources > MOST_PRODUCTS:
         return ["–"]
     [block] = scene.draw(1)
     [rough] = fastest(lambda: scene.estimate(block, method=method), budget=0)

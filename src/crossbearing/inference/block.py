@@ -1,6 +1,7 @@
 """The inference path: one compiled call takes a block from its covariance to its results."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from crossbearing.inference.problem import Problem
 from crossbearing.inference.sample import take_sample
 from crossbearing.inference.statistics import Statistics
 from crossbearing.inference.whitening import new_whitened
+from crossbearing.limits import MAX_SOURCES
 from crossbearing.manifold.region import Region
 from crossbearing.manifold.response import Response
 
@@ -55,9 +57,11 @@ def infer(
 
 def infer_noise(problem: Problem, statistics: Statistics) -> Complexes:
     """Each block's whitener, from factor analysis alone."""
-    nowhere = np.full((len(statistics.scale), problem.priors.most, 3), np.nan)
+    rank = min(problem.space.sensors - 1, MAX_SOURCES)
+    nowhere = np.full((len(statistics.scale), rank, 3), np.nan)
     directions = GIVEN, nowhere, _NO_PROGRESS, _NO_VARIANCES
-    return _run(problem, statistics, nowhere.shape[1], True, *directions).extras["whitener"]
+    told = min(problem.sources or 1, problem.space.sensors // 2)  # leaves sensors to spare
+    return _run(problem, statistics, told, True, *directions).extras["whitener"]
 
 
 def infer_at(
@@ -76,10 +80,10 @@ def infer_at(
 
 
 def _run(
-    problem: Problem, statistics: Statistics, told: int, whiten: bool, *directions: object
+    problem: Problem, statistics: Statistics, told: int, whiten: bool, *directions: Any
 ) -> Fit:
     space, priors, blocks = problem.space, problem.priors, len(statistics.scale)
-    places = told or priors.most
+    places = directions[1].shape[1] or told or priors.most
     fit = Fit(
         np.empty((blocks, places, len(space.grid.towards))),
         np.empty((blocks, places), SOURCE),
