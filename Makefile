@@ -7,11 +7,11 @@ BIN := .venv/bin
 demo: .venv/with-base
 	$(BIN)/crossbearing demo
 
+# The demo compiles once what every test process needs, while the other core checks the source.
 test: .venv/with-test
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/crossbearing demo --output .venv/demo  # compiles once what every test process needs
+	$(BIN)/crossbearing demo --output .venv/demo & compiling=$$!; \
+	$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy; checked=$$?; \
+	wait $$compiling && exit $$checked
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # Uses the Chromium on the PATH. Where there is none, it unpacks Debian's into .venv.
