@@ -25,7 +25,7 @@ def described_array(
     spec: str | None, unit: str | None, pattern: str | None, facing_deg: Any, coupling: Path | None
 ) -> "Array | None":
     from crossbearing.arrays.spec import parse_array
-    from crossbearing.recordings.opening import open_recording
+    from crossbearing.cli.selection import one_matrix
 
     if spec is None:
         if pattern or facing_deg or coupling:
@@ -33,12 +33,6 @@ def described_array(
                 "--pattern, --facing-deg and --coupling describe --array, so give that too"
             )
         return None
-    matrices = (
-        []
-        if coupling is None
-        else [each.samples for each in open_recording(coupling, covariance=True).blocks()]
-    )
-    if len(matrices) > 1:
-        raise InputError(f"{coupling} holds several matrices; --coupling takes one")
+    matrix = None if coupling is None else one_matrix(coupling, "--coupling")
     names = None if pattern is None else pattern.split(",")
-    return parse_array(spec, unit=unit).with_response(names, facing_deg, *matrices)
+    return parse_array(spec, unit=unit).with_response(names, facing_deg, matrix)

@@ -13,7 +13,7 @@ from crossbearing.cli.outputs import Outputs
 from crossbearing.cli.placement import Placement
 from crossbearing.cli.reading import Reading
 from crossbearing.cli.serving import Serving
-from crossbearing.cli.settings import Search, Settings
+from crossbearing.cli.settings import CalibrationFile, Search, Settings
 
 if TYPE_CHECKING:
     from crossbearing.cli.selection import Selection
@@ -26,7 +26,7 @@ def estimate(
     *,
     reading: Reading,
     block: Annotated[Any, option("SIZE", _BLOCK, parser=block_size)] = None,
-    calibration: Annotated[File, option("FILE", "From `crossbearing calibrate`.")] = None,
+    calibration: CalibrationFile = None,
     outputs: Outputs,
     serving: Serving,
     placement: Placement,
@@ -57,13 +57,16 @@ def keywords(
 ) -> dict[str, Any]:
     """The estimator's keyword arguments that the user gave."""
     import crossbearing as cb
+    from crossbearing.cli.selection import one_matrix
 
     given = _changed(settings)
+    channels = selection.recording.channels
     if calibration:
-        channels = selection.recording.channels
         given["calibration"] = cb.Calibration.load(calibration).of_channels(channels)
     if settings.noise_covariance:
-        given["noise_covariance"] = selection.noise_covariance(settings.noise_covariance)
+        given["noise_covariance"] = one_matrix(
+            settings.noise_covariance, "--noise-covariance", channels
+        )
     if search != Search():
         given["search"] = cb.CrossEntropy(**_changed(search))
     return given

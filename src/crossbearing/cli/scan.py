@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from crossbearing.cli.console import say
 from crossbearing.cli.estimate import keywords
 from crossbearing.cli.groups import with_groups
-from crossbearing.cli.options import File, block_size, option
+from crossbearing.cli.options import block_size, option
 from crossbearing.cli.outputs import Outputs
 from crossbearing.cli.placement import Placement
 from crossbearing.cli.reading import Reading
 from crossbearing.cli.serving import Serving
-from crossbearing.cli.settings import Search, Settings
+from crossbearing.cli.settings import CalibrationFile, Search, Settings
 from crossbearing.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def scan(
     *,
     reading: Reading,
     block: Annotated[Any, option("TIME", _BLOCK, parser=block_size)] = None,
-    calibration: Annotated[File, option("FILE", "From `crossbearing calibrate`.")] = None,
+    calibration: CalibrationFile = None,
     outputs: Outputs,
     serving: Serving,
     placement: Placement,

@@ -1,6 +1,6 @@
 """The signal that the user has chosen from a recording, and the kind of wave that it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -90,17 +90,18 @@ class Selection:
             )
         return SPEED_OF_LIGHT
 
-    def noise_covariance(self, file: Path) -> NDArray[Any]:
-        """The one matrix in a file that has the recording's channels, for those that are chosen."""
-        matrices = open_recording(file, channels=self.recording.channels, covariance=True).blocks()
-        first = next(matrices)
-        if next(matrices, None) is not None:
-            raise InputError(f"{file} holds several matrices; --noise-covariance takes one")
-        return first.samples
-
     def covariance(self, block: Block) -> NDArray[np.complex128]:
         samples = block.samples.astype(complex)
         return samples if self.recording.covariance else samples @ samples.conj().T / len(samples.T)
+
+
+def one_matrix(file: Path, flag: str, channels: Sequence[int] | None = None) -> NDArray[Any]:
+    """The matrix in the file that an option names, for the `channels` that are chosen."""
+    matrices = open_recording(file, channels=channels, covariance=True).blocks()
+    first = next(matrices)
+    if next(matrices, None) is not None:
+        raise InputError(f"{file} holds several matrices; {flag} takes one")
+    return first.samples
 
 
 def _at_baseband(block: Block) -> bool:

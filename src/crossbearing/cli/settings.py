@@ -21,6 +21,8 @@ _CONSTELLATION = "Snapshots are symbols: bpsk, qpsk, 8psk, 16qam, or points such
 _GAIN = "Symbols: the known gain, such as 0.6+0.8j, or one a source."
 _ARRAY_ERROR = "The relative error of a sensor's response; 1° is 0.017. Default: learn it."
 
+CalibrationFile = Annotated[File, option("FILE", "From `crossbearing calibrate`.")]
+
 
 def _pair(metavar: str, help: str, name: str) -> Any:
     return option(metavar, help, name, parser=number_or_pair)
